@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool is_plain(gunichar c)
+{
+	return g_unichar_validate(c) && g_unichar_isprint(c) &&
+	       g_unichar_type(c) != G_UNICODE_LINE_SEPARATOR &&
+	       g_unichar_type(c) != G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+void text_append_safe(GString *out, const char *text, size_t length)
+{
+	const char *end = text + length;
+
+	while (text < end) {
+		if (g_ascii_isprint(*text)) {
+			g_string_append_c(out, *text++);
+		} else if (is_plain(g_utf8_get_char_validated(text, end - text))) {
+			const char *next = g_utf8_next_char(text);
+
+			g_string_append_len(out, text, next - text);
+			text = next;
+		} else {
+			g_string_append_printf(out, "\\x%02x", (unsigned char)*text++);
+		}
+	}
+}
+
+char *text_safe(const char *text)
+{
+	GString *out = g_string_new(NULL);
+
+	text_append_safe(out, text, strlen(text));
+	return g_string_free(out, false);
+}
+
+int text_width(const char *text)
+{
+	int width = 0;
+
+	for (; *text; text = g_utf8_next_char(text)) {
+		gunichar c = g_utf8_get_char(text);
+
+		if (!g_unichar_iszerowidth(c))
+			width += g_unichar_iswide(c) ? 2 : 1;
+	}
+	return width;
+}
+
+bool text_wants_color(FILE *out)
+{
+	return !getenv("NO_COLOR") && g_strcmp0(getenv("TERM"), "dumb") && isatty(fileno(out));
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Text from a trace stays text. */
+#ifndef LTTNG_KVM_BASE_TEXT_H
+#define LTTNG_KVM_BASE_TEXT_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/*
+ * Safe text is valid UTF-8 with no control or formatting character: those bytes become \xNN.
+ * HTML and JSON still need their own quoting on top.
+ */
+void text_append_safe(GString *out, const char *text, size_t length);
+char *text_safe(const char *text);
+/* Terminal columns that safe text takes. */
+int text_width(const char *text);
+/* True on a terminal, unless NO_COLOR is set. */
+bool text_wants_color(FILE *out);
+
+#endif

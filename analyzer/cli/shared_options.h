@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Options that several commands take. */
+#ifndef LTTNG_KVM_CLI_SHARED_OPTIONS_H
+#define LTTNG_KVM_CLI_SHARED_OPTIONS_H
+
+#include "cli/command.h"
+#include "model/model.h"
+#include "output/output.h"
+
+/* clang-format off */
+/* `format` is an int, which holds an enum format. */
+#define FORMAT_OPTION(format) \
+	{ .name = "format", .type = OPTION_CHOICE, .value = &(format), .choices = format_names, \
+	  .help = "the output's format (default: text)" }
+
+/* `filter` is a struct filter that starts as FILTER_ALL. */
+#define FILTER_OPTIONS(filter) \
+	{ .name = "pid", .type = OPTION_NUMBER, .value = &(filter).pid, .argument = "PID", \
+	  .help = "only this VM's process" }, \
+	{ .name = "vcpu", .type = OPTION_NUMBER, .value = &(filter).vcpu, .argument = "ID", \
+	  .help = "only vCPUs with this id" }, \
+	{ .name = "begin", .type = OPTION_TIME, .value = &(filter).begin, .argument = "TIME", \
+	  .help = "start here: an offset from the trace's start (1.5s), a date " \
+		  "(2026-01-31T12:00:00.5Z) or nanoseconds since the epoch" }, \
+	{ .name = "end", .type = OPTION_TIME, .value = &(filter).end, .argument = "TIME", \
+	  .help = "stop here" }
+/* clang-format on */
+
+#endif

@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Turns one host's events into VMs, vCPUs, timed exits and vCPU states, for observers.
+ *
+ *	model = model_create(&filter);
+ *	model_observe(model, &observer);
+ *	model_read(model, trace, &err);		again for each later chunk, if any
+ *	model_finish(model);
+ *
+ * Rows can follow the exits that they name, so ask for names after reading, or call
+ * model_read_names() first. Keep the trace open for as long as event classes are in use.
+ */
+#ifndef LTTNG_KVM_MODEL_MODEL_H
+#define LTTNG_KVM_MODEL_MODEL_H
+
+#include "base/times.h"
+#include "model/loss.h"
+#include "model/names.h"
+#include "schema.h"
+
+struct filter {
+	int64_t pid, vcpu; /* -1: any */
+	struct time_spec begin, end; /* an exit is selected by the time at which it happened */
+};
+
+#define FILTER_ALL                    \
+	{                             \
+		.pid = -1, .vcpu = -1 \
+	}
+
+enum vcpu_state {
+	STATE_GUEST,
+	STATE_KVM,
+	STATE_VMM, /* in user space */
+	STATE_POLLING, /* halted, and spinning */
+	STATE_ASLEEP,
+	STATE_PREEMPTED, /* runnable, and waiting for a CPU */
+	STATE_UNKNOWN, /* across a loss */
+	NR_STATES,
+};
+
+/* "guest", "kvm", "vmm", "polling", "asleep", "preempted", "unknown" */
+extern const char *const state_names[NR_STATES];
+
+/* A thread's run of one vCPU. Two VMs in one process differ by `tid`. Lives as long as the model.
+ */
+struct vcpu {
+	unsigned int index; /* in model->vcpus */
+	int32_t pid, tid; /* 0 if the trace can't tell */
+	uint32_t id; /* or SCHEMA_VCPU_UNKNOWN */
+	uint64_t spent[NR_STATES]; /* within the filter's times; needs FOLLOW_STATES */
+	GHashTable *preemptors; /* tid -> struct preemptor; may be NULL */
+	uint64_t unseen; /* entries whose exit is not in the trace */
+};
+
+struct preemptor {
+	int32_t tid; /* 0: the idle task; -1: others, past the limit */
+	char *name;
+	uint64_t ns;
+};
+
+struct vm_exit {
+	struct vcpu *vcpu;
+	uint32_t reason;
+	int64_t time;
+	bool timed; /* `duration` can be trusted */
+	uint64_t duration;
+	uint64_t guest_rip; /* 0: unavailable */
+	const uint64_t *spent; /* [NR_STATES] adding up to `duration`, or NULL */
+};
+
+/* Any callback may be NULL. They see only what passes the filter. */
+struct observer {
+	void *data;
+	/* Once an exit, when it ends or is known to have no end. In order for each vCPU. */
+	void (*exit)(void *data, const struct vm_exit *exit);
+	/* Which events `event` gets; it gets all if this is NULL. Asked once a class. */
+	bool (*wants)(void *data, const struct event_class *class);
+	/* `vcpu` is the one whose thread fired it, or NULL. `inside` is its open exit, or NULL. */
+	void (*event)(void *data, const struct event *event, struct vcpu *vcpu,
+		      const struct vm_exit *inside);
+};
+
+enum follow {
+	FOLLOW_HALTS, /* the default: only a halt's polling and sleep are told from KVM's time */
+	FOLLOW_STATES, /* also user space and the scheduler */
+};
+
+struct model {
+	/* May be set before reading. */
+	enum follow follow;
+	void (*progress)(void *data, double fraction); /* the default draws the bar; NULL: none */
+	void *progress_data;
+	/* Set by an observer to end the read. */
+	bool stop;
+
+	char *hostname;
+	int64_t trace_begin; /* known by the first callback */
+	int64_t begin,
+		end; /* what was read, within the filter's times. `end` is known after reading */
+	GPtrArray *vcpus; /* struct vcpu *, also those that the filter rejects */
+	struct names *names;
+	struct loss loss;
+	uint64_t nr_exits; /* before the filter */
+	struct model_private *private;
+};
+
+/* `filter` may be NULL. */
+struct model *model_create(const struct filter *filter);
+void model_destroy(struct model *model);
+/* Copies the observer. At most 8. */
+void model_observe(struct model *model, const struct observer *observer);
+/* An extra pass, for output that names things as it goes. Also learns VMs' names. */
+bool model_read_names(struct model *model, struct trace *trace, GError **err);
+bool model_read(struct model *model, struct trace *trace, GError **err);
+/* Delivers the exits that are still open, untimed, and warns of what limits the answer. */
+void model_finish(struct model *model);
+
+/* Whether the trace declares this event: "sched_switch", or a KVM one by its kernel name,
+ * "kvm_pio". */
+bool model_has_event(const struct model *model, const char *name);
+/* After reading: fails, naming the events to record, if the trace has neither exits nor spans. */
+bool model_require_exits(const struct model *model, GError **err);
+bool model_selects(const struct model *model, const struct vcpu *vcpu);
+
+/* Safe text that lives as long as the model. A reason with no name is its number: "0x999". */
+const char *model_reason_name(struct model *model, uint32_t reason);
+bool model_reason_is_halt(struct model *model, uint32_t reason);
+/* Safe text, or NULL if the trace has no name for it. */
+const char *model_vm_name(const struct model *model, int32_t pid);
+
+#endif
