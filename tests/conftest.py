@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The choice of a lab target, and of the tests that apply to it."""
+
+import pytest
+
+from lab import TARGETS
+
+
+def pytest_addoption(parser):
+    parser.addoption("--target", choices=list(TARGETS), default="amd",
+                     help="the lab's host (default: amd)")
+
+
+def applies(item, target):
+    # amd-backports is amd-trixie with another kernel, and runs the same tests.
+    names = {target.name, target.name.replace("backports", "trixie")}
+    return (all(target.arch in mark.args for mark in item.iter_markers("arch"))
+            and all(names & set(mark.args) for mark in item.iter_markers("target"))
+            and not any(names & set(mark.args) for mark in item.iter_markers("not_target")))
+
+
+def pytest_collection_modifyitems(config, items):
+    target = TARGETS[config.getoption("target")]
+    config.hook.pytest_deselected(items=[item for item in items if not applies(item, target)])
+    items[:] = [item for item in items if applies(item, target)]
+
+
+@pytest.fixture(scope="session")
+def target(pytestconfig):
+    return TARGETS[pytestconfig.getoption("target")]

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""This checkout, built for a target and laid out as it is installed in a host."""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Iterator
+
+from .cache import JOBS, TREE, LabError, call, digest, locked, progress
+from .kernel import copy_module, debian_kernel, kbuild_variables, user_compiler
+from .lttng import stock_lttng
+from .targets import Target
+
+KERNEL_MODULES = ["kvm", "kvm_amd", "kvm_intel", "loop", "msr", "virtio_net"]
+
+
+def module_variables(target: Target) -> list[str]:
+    """What `make modules` needs to be told for this target."""
+    lttng = stock_lttng(target)
+    return [f"KERNELDIR={debian_kernel(target).headers}", f"LTTNG_SRC={lttng.source}",
+            f"LTTNG_SYMVERS={lttng.symvers}", *kbuild_variables(target)]
+
+
+@contextlib.contextmanager
+def _copy_of_tree(target: Target, purpose: str) -> Iterator[Path]:
+    """Kbuild builds beside the source, so each target has a copy that keeps its objects."""
+    with locked(f"{purpose}-{target.name}-{digest(TREE, module_variables(target))}") as copy:
+        call("rsync", "-rlpc", "--delete", "--exclude=.git", "--exclude=/tests/fixtures",
+             f"--exclude-from={TREE}/.gitignore", f"{TREE}/", copy)
+        yield copy
+
+
+def build_module(target: Target) -> Path:
+    with _copy_of_tree(target, "build") as copy:
+        print(call("make", JOBS, "modules", *module_variables(target), cwd=copy), end="")
+    return copy / f"{target.module}.ko"
+
+
+def lint_module(target: Target) -> None:
+    """Fail on any warning that W=1 or sparse has for a file of ours."""
+    with _copy_of_tree(target, "lint") as copy:
+        for stale in copy.rglob("*.o"):
+            stale.unlink()
+        output = call("make", JOBS, "modules", "MODULE_FLAGS=W=1 C=2", *module_variables(target),
+                      cwd=copy)
+    ours = [found[0] for found in re.finditer(r"^(\S+?):\d+:.*(warning|error):.*", output, re.M)
+            if (copy / found[1]).resolve().is_relative_to(copy) and (copy / found[1]).exists()
+            and not found[1].endswith(".mod.c")]
+    if ours:
+        raise LabError("the module has warnings:\n" + "\n".join(ours).replace(f"{copy}/", ""))
+
+
+def _install_module(target: Target, copy: Path, stage: Path) -> None:
+    call("make", JOBS, "modules", *module_variables(target), cwd=copy)
+    if (copy / "mk/install.mk").exists():
+        call("make", "install-modules", f"DESTDIR={stage}", *module_variables(target), cwd=copy)
+        return
+    copy_module(copy / f"{target.module}.ko",
+                stage / "lib/modules" / debian_kernel(target).release / "updates")
+    rule = "modprobe-x86.conf" if target.arch == "x86" else "modprobe.conf.in"
+    (stage / "etc/modprobe.d").mkdir(parents=True)
+    (stage / "etc/modprobe.d/lttng-kvm.conf").write_text(
+        (copy / "share" / rule).read_text().replace("@ARCH@", target.arch))
+
+
+def _install_guests(target: Target, copy: Path, programs: Path) -> None:
+    built = copy / "build/kvm-guest"
+    call("make", JOBS, "-C", copy / "tests/guest", f"CC={user_compiler(target)}",
+         f"ARCH={target.arch}", f"OUT={built}")
+    shutil.copy(built, programs)
+
+
+def _install_stock_modules(target: Target, stage: Path) -> None:
+    kernel = debian_kernel(target)
+    modules = stage / "lib/modules" / kernel.release
+    for module in kernel.modules(KERNEL_MODULES):
+        copy_module(module, modules / "kernel")
+    for module in stock_lttng(target).modules:
+        copy_module(module, modules / "updates/dkms")
+    for name in ("modules.builtin", "modules.builtin.modinfo", "modules.order"):
+        shutil.copy(kernel.root / "lib/modules" / kernel.release / name, modules)
+    call("depmod", "-b", stage, kernel.release)
+
+
+@functools.cache
+def overlay(target: Target) -> bytes:
+    """A tar archive to unpack over a host's root. LAB_OMIT names the parts to leave out."""
+    omitted = os.environ.get("LAB_OMIT", "").split(",")
+    with tempfile.TemporaryDirectory() as folder, _copy_of_tree(target, "build") as copy, \
+            progress(f"building this checkout for {target.name}"):
+        stage = Path(folder)
+        programs = stage / "usr/local/bin"
+        programs.mkdir(parents=True)
+        if (copy / "share").exists():
+            shutil.copytree(copy / "share", stage / "usr/share/lttng-kvm")
+        if "module" not in omitted:
+            _install_module(target, copy, stage)
+        if "guests" not in omitted:
+            _install_guests(target, copy, programs)
+        if "tools" not in omitted and target.arch == "x86":
+            call("make", JOBS, "tools", cwd=TREE)
+            shutil.copy(TREE / "build/lttng-kvm", programs)
+        _install_stock_modules(target, stage)
+        return subprocess.check_output(["tar", "-c", "--owner=0", "--group=0", *os.listdir(stage)],
+                                       cwd=stage)

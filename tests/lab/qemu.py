@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Hosts under QEMU, always in software emulation."""
+
+from .debian import programs
+from .images import initramfs
+from .machine import Machine
+from .targets import Target
+
+DRIVERS = ["virtio_pci", "virtio_blk", "virtio_console"]
+
+
+def install(target: Target) -> str:
+    """Debian 13's QEMU. With two CPUs, Debian 12's can miss the kernel patching its own code."""
+    return str(programs(target.architecture.qemu_package))
+
+
+def command(machine: Machine, port: int) -> list[str]:
+    """The command that boots this machine, whose agent connects to a port on the loopback."""
+    target = machine.target
+    root = install(target)
+    cpu = target.architecture.triplet.split("-")[0]
+    firmware = [word for name in ("qemu", "seabios") for word in ("-L", f"{root}/usr/share/{name}")]
+    return [
+        "env", f"QEMU_MODULE_DIR={root}/usr/lib/x86_64-linux-gnu/qemu",
+        f"{root}/usr/bin/qemu-system-{cpu}", *firmware, *target.architecture.machine.split(),
+        "-accel", "tcg", "-smp", str(machine.cpus), "-m", str(machine.memory_mb),
+        *(["-icount", "shift=0,sleep=off"] if machine.icount else []),
+        "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+        "-kernel", str(machine.kernel.image),
+        "-initrd", str(initramfs(target, machine.kernel, DRIVERS)),
+        "-append", machine.command_line("/dev/vda", "/dev/vdb", "/dev/vport*p1"),
+        "-serial", f"file:{machine.console}",
+        "-drive", f"if=none,id=root,format=raw,snapshot=on,file={machine.root_disk}",
+        "-drive", f"if=none,id=exchange,format=raw,cache=unsafe,file={machine.exchange_disk}",
+        "-device", "virtio-blk-pci,drive=root", "-device", "virtio-blk-pci,drive=exchange",
+        "-chardev", f"socket,id=agent,host=127.0.0.1,port={port},nodelay=on",
+        "-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=agent",
+        *machine.qemu_args,
+    ]
