@@ -5,8 +5,8 @@ lint:
 	tests/lab/run --lint-module
 
 # How clang-tidy compiles user-space C. Other files in mk/ may add to TIDY_FLAGS.
-TIDY_LIBRARIES := babeltrace2 cmocka glib-2.0 jansson json-c lttng-ctl ncursesw smartcols
+TIDY_LIBRARIES = $(TOOLS_PACKAGES) cmocka
 tidy-flags:
-	@echo -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -Ianalyzer -Itables -I$(BUILD) \
-		'-DLTTNG_KVM_VERSION="$(VERSION)"' $(TIDY_FLAGS) \
-		$$(for library in $(TIDY_LIBRARIES); do pkg-config --silence-errors --cflags-only-I $$library; done)
+	@$(if $(TOOLS_GENERATED),$(MAKE) $(TOOLS_GENERATED) >/dev/null)
+	@echo -std=gnu11 -D_GNU_SOURCE '-DVERSION="$(VERSION)"' -I. -Iinclude -Ianalyzer -Itables \
+		-I$(BUILD)/gen $(TIDY_FLAGS) $$(pkg-config --cflags-only-I $(TIDY_LIBRARIES))
