@@ -9,7 +9,7 @@ from .cache import LabError, say
 from .emulator import EMULATORS
 from .host import Host
 from .images import root_disk
-from .product import build_module, lint_module, module_variables
+from .product import build_module, lint_module, module_variables, overlay
 from .targets import TARGETS
 
 
@@ -27,7 +27,7 @@ def parse() -> argparse.Namespace:
     action.add_argument("--build-module", action="store_true", help="and print where it is")
     action.add_argument("--lint-module", action="store_true", help="with W=1 and sparse")
     action.add_argument("--paths", action="store_true", help="print the `make modules` variables")
-    action.add_argument("--prepare", action="store_true", help="only fill the cache")
+    action.add_argument("--prepare", action="store_true", help="build everything, boot nothing")
     return parser.parse_args()
 
 
@@ -59,7 +59,7 @@ def main() -> int:
     elif options.paths:
         print("\n".join(module_variables(target)))
     else:
-        module_variables(target)
+        overlay(target)
         root_disk(target)
         EMULATORS[target.emulator].install(target)
     return 0

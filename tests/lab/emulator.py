@@ -7,11 +7,11 @@ import socket
 import subprocess
 import time
 
-from . import qemu
+from . import bochs, qemu
 from .cache import LabError
 from .machine import Machine
 
-EMULATORS = {"qemu": qemu}
+EMULATORS = {"bochs": bochs, "qemu": qemu}
 EXCHANGE_BYTES = 63 * 32 << 20
 BOOT_TIMEOUT_S = 900
 REPLY_TIMEOUT_S = 300

@@ -92,6 +92,8 @@ def debian_kernel(target: Target) -> Kernel:
         kernel = Kernel(root)
         makefile = kernel.headers / "Makefile"
         makefile.write_text(makefile.read_text().replace("/usr/src/", f"{root}/usr/src/"))
+        variables = kernel.headers / ".kernelvariables"
+        variables.write_text(variables.read_text().replace("override CROSS_COMP", "CROSS_COMP"))
         # With this file, kbuild would want pahole to give each module BTF.
         (kernel.headers / "vmlinux").unlink(missing_ok=True)
         for unused in ("sound", "drivers/gpu", "drivers/media", "drivers/net/wireless"):

@@ -38,7 +38,7 @@ class Machine:
     def exchange_disk(self) -> Path:
         return self.folder / "exchange"
 
-    def command_line(self, root: str, exchange: str, port: str) -> str:
-        """The kernel's, given the names that it will give to the disks and to the agent's port."""
-        return (f"console={self.target.architecture.console},115200 {KERNEL_ARGS} LAB_ROOT={root} "
-                f"LAB_DISK={exchange} LAB_PORT={port} {self.kernel_args}")
+    def command_line(self, port: str) -> str:
+        """The kernel's, given the name that it will give to the agent's port."""
+        return (f"console={self.target.architecture.console},115200 {KERNEL_ARGS} "
+                f"LAB_PORT={port} {self.kernel_args}")

@@ -28,7 +28,7 @@ def command(machine: Machine, port: int) -> list[str]:
         "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
         "-kernel", str(machine.kernel.image),
         "-initrd", str(initramfs(target, machine.kernel, DRIVERS)),
-        "-append", machine.command_line("/dev/vda", "/dev/vdb", "/dev/vport*p1"),
+        "-append", machine.command_line("/dev/vport*p1"),
         "-serial", f"file:{machine.console}",
         "-drive", f"if=none,id=root,format=raw,snapshot=on,file={machine.root_disk}",
         "-drive", f"if=none,id=exchange,format=raw,cache=unsafe,file={machine.exchange_disk}",

@@ -52,8 +52,8 @@ static void reap(int signal)
 	while ((pid = waitpid(-1, &status, WNOHANG)) > 0)
 		for (struct job *job = jobs; job < jobs + MAX_JOBS; job++)
 			if (job->pid == pid && job->status < 0)
-				job->status = WIFEXITED(status) ? WEXITSTATUS(status) :
-								  128 + WTERMSIG(status);
+				job->status = WIFEXITED(status) ? WEXITSTATUS(status)
+								: 128 + WTERMSIG(status);
 }
 
 /* Sleeps until a request arrives (1) or a child ends (0). */
