@@ -204,10 +204,14 @@ static void *end_spin(void *argument)
 static pthread_t start_helper(void *(*function)(void *), struct vcpu *vcpu)
 {
 	pthread_t thread;
+	cpu_set_t anywhere;
 
 	errno = pthread_create(&thread, NULL, function, vcpu);
 	if (errno)
 		err(EXIT_FAILURE, "pthread_create");
+	/* KVM stops polling when another thread wants its CPU, so don't inherit the pinning. */
+	if (!sched_getaffinity(getpid(), sizeof(anywhere), &anywhere))
+		pthread_setaffinity_np(thread, sizeof(anywhere), &anywhere);
 	return thread;
 }
 
@@ -259,8 +263,8 @@ void vcpu_run_round(struct vcpu *vcpu, uint64_t round)
 		helpers[helper_count++] = start_helper(end_halts, vcpu);
 	if (options.spin_ms)
 		helpers[helper_count++] = start_helper(end_spin, vcpu);
+	/* A CPU that goes off line can take its threads' affinity with it. */
 	if (options.pin.count && !options.migrate)
-		/* A CPU that goes off line takes its threads' affinity with it. */
 		move_to(options.pin.item[vcpu->index % options.pin.count]);
 	run_to_doorbell(vcpu);
 	while (helper_count)
