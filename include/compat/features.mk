@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Distributions backport KVM changes, so look in the headers and not at the version number.
+
+# $(call feature,NAME,text,file) defines HAVE_NAME if the file holds the text.
+feature = $(if $(shell grep -lsF '$(2)' $(3)),-DHAVE_$(1))
+
+compat-flags := \
+	$(call feature,VCPU_PID_LOCK,pid_lock,$(srctree)/include/linux/kvm_host.h) \
+	$(call feature,VM_TIMER_DATA,arch_timer_vm_data,$(srctree)/include/kvm/arm_arch_timer.h) \
+	$(call feature,VCPU_REGS_RIP,VCPU_REGS_RIP,$(srctree)/arch/x86/include/asm/kvm_host.h) \
+	$(call feature,SORTED_ENTRIES,sorted_entries,$(LTTNG_SRC)/include/lttng/events.h) \
+	$(call feature,EVENT_COUNTERS,TYPE_COUNTER,$(LTTNG_SRC)/include/lttng/events.h)

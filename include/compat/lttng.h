@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* LTTng's headers, and the differences between its releases. */
+#ifndef LTTNG_KVM_COMPAT_LTTNG_H
+#define LTTNG_KVM_COMPAT_LTTNG_H
+
+#include <linux/slab.h>
+#include <linux/stringify.h>
+
+#include <lttng/events.h>
+#include <lttng/tracer.h>
+#include <ringbuffer/config.h>
+
+#if LTTNG_MODULES_MAJOR_VERSION == 2 && LTTNG_MODULES_MINOR_VERSION < 13
+#error "LTTng 2.13 or later is needed: install a newer lttng-modules-dkms, or set LTTNG_SRC"
+#endif
+
+/* Spelled as lttng-tracer's MODULE_VERSION. */
+/* clang-format off */
+#define COMPAT_LTTNG_VERSION				\
+	__stringify(LTTNG_MODULES_MAJOR_VERSION) "."	\
+	__stringify(LTTNG_MODULES_MINOR_VERSION) "."	\
+	__stringify(LTTNG_MODULES_PATCHLEVEL_VERSION) LTTNG_MODULES_EXTRAVERSION
+/* clang-format on */
+
+/* Exported by lttng-wrapper. Its header needs the flags of LTTng's own build. */
+unsigned long wrapper_kallsyms_lookup_name(const char *name);
+
+/* From 2.14, LTTng sorts an enumeration into `space`: zeroed, with room for every entry. */
+static inline void compat_enum_give_space(struct lttng_kernel_enum_desc *desc,
+					  struct lttng_kernel_enum_entry *space)
+{
+#ifdef HAVE_SORTED_ENTRIES
+	desc->sorted_entries = space;
+#endif
+}
+
+/* From 2.14, an event can feed a counter. These two are for events that are no notifier or
+ * recorder. */
+#ifdef HAVE_EVENT_COUNTERS
+static inline struct lttng_kernel_channel_common *
+compat_counter_channel(struct lttng_kernel_event_common *event)
+{
+	return lttng_kernel_get_chan_common_from_event_common(event);
+}
+
+static inline void compat_counter_hit(struct lttng_kernel_event_common *event, const char *stack,
+				      struct lttng_kernel_probe_ctx *probe)
+{
+	struct lttng_kernel_event_counter *counter = container_of(event, typeof(*counter), parent);
+	struct lttng_kernel_event_counter_ctx context = { READ_ONCE(counter->use_args) };
+
+	if (event->type == LTTNG_KERNEL_EVENT_TYPE_COUNTER)
+		counter->chan->ops->counter_hit(counter, stack, probe, &context);
+}
+#else
+static inline struct lttng_kernel_channel_common *
+compat_counter_channel(struct lttng_kernel_event_common *event)
+{
+	return NULL;
+}
+
+static inline void compat_counter_hit(struct lttng_kernel_event_common *event, const char *stack,
+				      struct lttng_kernel_probe_ctx *probe)
+{
+}
+#endif
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Makes the current system call wait for a piece of work, once it has dropped all its locks. */
+#ifndef LTTNG_KVM_PROBES_DEFER_H
+#define LTTNG_KVM_PROBES_DEFER_H
+
+#include <linux/workqueue.h>
+
+/* Waits for `work`, if that is queued or running by then. False if that couldn't be arranged. */
+bool defer_flush(struct work_struct *work);
+
+#endif

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "probes/loaded.h"
+
+struct search {
+	struct notifier_block notifier;
+	const char *name;
+	struct module *found;
+};
+
+static int consider(struct notifier_block *notifier, unsigned long action, void *data)
+{
+	struct search *search = container_of(notifier, struct search, notifier);
+	struct module *module = ((struct tp_module *)data)->mod;
+
+	/* A reference doesn't hold a module whose init can still fail. */
+	if (action == MODULE_STATE_COMING && !search->found &&
+	    !strcmp(module->name, search->name) && READ_ONCE(module->state) == MODULE_STATE_LIVE &&
+	    try_module_get(module))
+		search->found = module;
+	return NOTIFY_OK;
+}
+
+struct module *loaded_module_get(const char *name)
+{
+	struct search search = { .notifier.notifier_call = consider, .name = name };
+
+	/* A new notifier is told of every module that is there already. */
+	if (!register_tracepoint_module_notifier(&search.notifier))
+		unregister_tracepoint_module_notifier(&search.notifier);
+	return search.found;
+}
+
+struct tracepoint *loaded_tracepoint(struct module *module, const char *name)
+{
+	unsigned int i;
+
+	for (i = 0; i < module->num_tracepoints; i++) {
+		struct tracepoint *tracepoint = tracepoint_ptr_deref(&module->tracepoints_ptrs[i]);
+
+		if (!strcmp(tracepoint->name, name))
+			return tracepoint;
+	}
+	return NULL;
+}

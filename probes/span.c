@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A vCPU can sleep and change CPU inside a span, and we have no room in struct kvm_vcpu. So an open
+ * span lives in a hash table, keyed by its vCPU's address, which is compared and never followed.
+ * A vCPU's last exit is never ended: its slot stays until it is the oldest in a full bucket.
+ */
+#include <linux/hash.h>
+#include <linux/mm.h>
+#include <linux/timekeeping.h>
+
+#include "compat/kvm.h"
+#include "probes/gap.h"
+#include "probes/span.h"
+#include "probes/writer.h"
+
+#define HASH_BITS_USED 14
+#define BUCKET_SLOTS 16
+#define NR_SLOTS ((1 << HASH_BITS_USED) + BUCKET_SLOTS)
+
+#define SLOT_FREE 0UL
+#define SLOT_FILLING 1UL
+
+/* A cache line each, as vCPUs on different CPUs write them all the time. */
+struct span_slot {
+	unsigned long owner;
+	u64 start_ns;
+	u64 guest_rip;
+	u64 nr_exits;
+	u32 reason;
+} __aligned(64);
+
+struct span_record {
+	u32 reason;
+	u64 duration_ns;
+	u64 guest_rip;
+	u32 vcpu_id;
+	s32 vm_pid;
+	s32 vm_tid;
+} __packed;
+
+struct event_type *span_type;
+struct span_slot __rcu *span_slots;
+static struct gaps *gaps;
+
+static __always_inline struct span_slot *bucket_of(const struct kvm_vcpu *vcpu)
+{
+	struct span_slot *slots = rcu_dereference_sched(span_slots);
+
+	return slots ? slots + hash_ptr(vcpu, HASH_BITS_USED) : NULL;
+}
+
+static __always_inline bool take(struct span_slot *slot, unsigned long from)
+{
+	return cmpxchg(&slot->owner, from, SLOT_FILLING) == from;
+}
+
+/* Takes the first slot that is free or ours, so an older span of ours can only lie behind it. */
+static noinline struct span_slot *search(struct span_slot *bucket, unsigned long self)
+{
+	struct span_slot *slot, *oldest = NULL;
+	unsigned long oldest_owner = 0;
+
+	for (slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
+		unsigned long owner = READ_ONCE(slot->owner);
+
+		if (owner == SLOT_FREE || owner == self) {
+			if (take(slot, owner))
+				return slot;
+		} else if (owner != SLOT_FILLING &&
+			   (!oldest || READ_ONCE(slot->start_ns) < READ_ONCE(oldest->start_ns))) {
+			oldest = slot;
+			oldest_owner = owner;
+		}
+	}
+	/* The oldest is nearly sure to be a dead vCPU's, but we can't know. */
+	gap_set(gaps, smp_processor_id(), -ENOSPC);
+	gap_set(gaps, smp_processor_id(), 0);
+	return oldest && take(oldest, oldest_owner) ? oldest : NULL;
+}
+
+void span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip)
+{
+	u64 now = ktime_get_mono_fast_ns();
+	struct span_slot *slot;
+
+	preempt_disable_notrace();
+	slot = bucket_of(vcpu);
+	if (slot && unlikely(!take(slot, SLOT_FREE)))
+		slot = search(slot, (unsigned long)vcpu);
+	if (slot) {
+		WRITE_ONCE(slot->start_ns, now);
+		WRITE_ONCE(slot->guest_rip, guest_rip);
+		WRITE_ONCE(slot->nr_exits, vcpu->stat.exits);
+		WRITE_ONCE(slot->reason, reason);
+		smp_store_release(&slot->owner, (unsigned long)vcpu);
+	}
+	preempt_enable_notrace();
+}
+
+static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu, u64 now)
+{
+	u64 start = READ_ONCE(slot->start_ns), nr_exits = READ_ONCE(slot->nr_exits);
+	/* The clock can step back by a few nanoseconds between CPUs. */
+	const u64 values[] = {
+		READ_ONCE(slot->reason),
+		now > start ? now - start : 0,
+		READ_ONCE(slot->guest_rip),
+		(u32)vcpu->vcpu_id,
+		current->tgid,
+		current->pid,
+	};
+	const struct span_record record = { values[0], values[1], values[2],
+					    values[3], values[4], values[5] };
+
+	/* If the slot is still ours, nobody wrote to it while we read. */
+	if (cmpxchg(&slot->owner, (unsigned long)vcpu, SLOT_FREE) != (unsigned long)vcpu)
+		return;
+	/*
+	 * KVM counts an exit before or after its tracepoint. Any other count means that we missed
+	 * hits, or that the span is a dead vCPU's whose memory this one has been given.
+	 */
+	if (likely(vcpu->stat.exits && vcpu->stat.exits - nr_exits <= 1))
+		writer_emit(span_type, &record, sizeof(record), values);
+}
+
+void span_end(struct kvm_vcpu *vcpu)
+{
+	u64 now = ktime_get_mono_fast_ns();
+	struct span_slot *bucket, *slot;
+
+	preempt_disable_notrace();
+	bucket = bucket_of(vcpu);
+	for (slot = bucket; slot && slot < bucket + BUCKET_SLOTS; slot++) {
+		if (likely(smp_load_acquire(&slot->owner) == (unsigned long)vcpu)) {
+			finish(slot, vcpu, now);
+			break;
+		}
+	}
+	preempt_enable_notrace();
+}
+
+bool span_start(void)
+{
+	struct span_slot *slots;
+
+	if (span_is_on())
+		return true;
+	slots = kvcalloc(NR_SLOTS, sizeof(*slots), GFP_KERNEL);
+	rcu_assign_pointer(span_slots, slots);
+	gap_set(gaps, SCHEMA_GAP_ALL_CPUS, slots ? 0 : -ENOMEM);
+	return slots;
+}
+
+void span_stop(void)
+{
+	struct span_slot *slots = rcu_replace_pointer(span_slots, NULL, true);
+
+	gap_set(gaps, SCHEMA_GAP_ALL_CPUS, 0);
+	if (!slots)
+		return;
+	synchronize_rcu();
+	kvfree(slots);
+}
+
+int span_init(void)
+{
+	static const struct field_spec fields[] = {
+		REASON_FIELD,
+		INTEGER_FIELD("duration_ns", u64),
+		INTEGER_FIELD("guest_rip", u64),
+		INTEGER_FIELD(SCHEMA_FIELD_VCPU_ID, u32),
+		INTEGER_FIELD(SCHEMA_FIELD_VM_PID, s32),
+		INTEGER_FIELD(SCHEMA_FIELD_VM_TID, s32),
+	};
+
+	span_type = event_type_create(SCHEMA_EVENT_SPAN, fields, ARRAY_SIZE(fields));
+	if (IS_ERR(span_type))
+		return PTR_ERR(span_type);
+	gaps = gaps_create(span_type, NULL);
+	if (gaps)
+		return 0;
+	event_type_destroy(span_type);
+	return -ENOMEM;
+}
+
+void span_exit(void)
+{
+	gaps_destroy(gaps);
+	event_type_destroy(span_type);
+}

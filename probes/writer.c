@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/cred.h>
+#include <linux/sched.h>
+
+#include "compat/kernel.h"
+#include "probes/unpadded.h"
+#include "probes/writer.h"
+
+/* Five names and the numbers of kvm_statedump_enum_field, the longest row. */
+#define ROW_MAX_SIZE (5 * TRACE_ENUM_NAME_SIZE + 32)
+
+/* A failed removal leaves a stub in the list, which is no listener. */
+#define for_each_listener(listener, first)                                          \
+	for (listener = (first); listener && READ_ONCE(listener->func); listener++) \
+		if (likely(READ_ONCE(listener->func) == (void *)outlet_listener))
+
+static __always_inline struct lttng_kernel_event_recorder *
+recorder_of(struct lttng_kernel_event_common *event)
+{
+	return container_of(event, struct lttng_kernel_event_recorder, parent);
+}
+
+/* NULL for a trigger's notifier, which belongs to no tracing session. */
+static __always_inline struct lttng_kernel_channel_common *
+channel_of(struct lttng_kernel_event_common *event)
+{
+	if (likely(event->type == LTTNG_KERNEL_EVENT_TYPE_RECORDER))
+		return &recorder_of(event)->chan->parent;
+	return compat_counter_channel(event);
+}
+
+static __always_inline bool is_running(const struct lttng_kernel_channel_common *channel)
+{
+	return READ_ONCE(channel->session->active) && READ_ONCE(channel->enabled);
+}
+
+static bool tracks(struct lttng_kernel_id_tracker *tracker, int id)
+{
+	struct lttng_kernel_id_tracker_rcu *ids = READ_ONCE(tracker->p);
+
+	return !ids || lttng_id_tracker_lookup(ids, id);
+}
+
+static noinline bool tracks_current(struct lttng_kernel_session *session)
+{
+	struct user_namespace *namespace = current_user_ns();
+
+	return tracks(&session->pid_tracker, current->tgid) &&
+	       tracks(&session->vpid_tracker, task_tgid_vnr(current)) &&
+	       tracks(&session->uid_tracker, from_kuid_munged(&init_user_ns, current_uid())) &&
+	       tracks(&session->vuid_tracker, from_kuid_munged(namespace, current_uid())) &&
+	       tracks(&session->gid_tracker, from_kgid_munged(&init_user_ns, current_gid())) &&
+	       tracks(&session->vgid_tracker, from_kgid_munged(namespace, current_gid()));
+}
+
+static __always_inline bool has_tracker(const struct lttng_kernel_session *session)
+{
+	return (unsigned long)session->pid_tracker.p | (unsigned long)session->vpid_tracker.p |
+	       (unsigned long)session->uid_tracker.p | (unsigned long)session->vuid_tracker.p |
+	       (unsigned long)session->gid_tracker.p | (unsigned long)session->vgid_tracker.p;
+}
+
+static __always_inline void record(struct lttng_kernel_probe_ctx *probe, const void *payload,
+				   size_t size)
+{
+	struct lttng_kernel_event_recorder *recorder = recorder_of(probe->event);
+	const struct lttng_kernel_channel_buffer_ops *ops = recorder->chan->ops;
+	struct lttng_kernel_ring_buffer_ctx context __uninitialized;
+
+	lib_ring_buffer_ctx_init(&context, recorder, size, 1, probe);
+	/* LTTng counts a record that has no room as discarded. */
+	if (unlikely(ops->event_reserve(&context) < 0))
+		return;
+	ops->event_write(&context, payload, size, 1);
+	ops->event_commit(&context);
+}
+
+static __always_inline bool passes_filter(struct lttng_kernel_probe_ctx *probe, const u64 *stack)
+{
+	const struct lttng_kernel_event_common *event = probe->event;
+
+	return !READ_ONCE(event->eval_filter) ||
+	       event->run_filter(event, (const char *)stack, probe, NULL) ==
+		       LTTNG_KERNEL_EVENT_FILTER_ACCEPT;
+}
+
+static noinline void deliver(struct lttng_kernel_probe_ctx *probe, const void *payload, size_t size,
+			     const u64 *stack)
+{
+	struct lttng_kernel_event_common *event = probe->event;
+
+	if (event->type == LTTNG_KERNEL_EVENT_TYPE_RECORDER) {
+		record(probe, payload, size);
+	} else if (event->type == LTTNG_KERNEL_EVENT_TYPE_NOTIFIER) {
+		struct lttng_kernel_event_notifier *notifier =
+			container_of(event, typeof(*notifier), parent);
+		struct lttng_kernel_notification_ctx context = {
+			.eval_capture = READ_ONCE(notifier->eval_capture),
+		};
+
+		notifier->notification_send(notifier, (const char *)stack, probe, &context);
+	} else {
+		compat_counter_hit(event, (const char *)stack, probe);
+	}
+}
+
+/* LTTng's interpreter takes an integer as 64 bits, text as a pointer, an array as length and
+ * pointer. */
+static noinline void unpack_and_deliver(struct lttng_kernel_probe_ctx *probe,
+					const struct event_type *type, const void *payload,
+					size_t size)
+{
+	u64 stack[2 * EVENT_MAX_FIELDS] __uninitialized;
+	const char *at = payload;
+	u64 *slot = stack;
+	unsigned int i;
+
+	BUILD_BUG_ON(sizeof(void *) != sizeof(u64));
+	for (i = 0; i < type->nr_fields; i++) {
+		const struct field_spec *field = &type->fields[i].spec;
+
+		if (field->kind == FIELD_STRING) {
+			*slot++ = (unsigned long)at;
+			at += strlen(at) + 1;
+		} else if (field->kind == FIELD_ARRAY) {
+			*slot++ = field->size / field->element_size;
+			*slot++ = (unsigned long)at;
+		} else {
+			*slot++ = unpadded_read(at, field->size, field->is_signed);
+		}
+		at += field->size;
+	}
+	if (passes_filter(probe, stack))
+		deliver(probe, payload, size, stack);
+}
+
+void writer_emit(const struct event_type *type, const void *payload, size_t size, const u64 *values)
+{
+	struct lttng_kernel_probe_ctx probe __uninitialized;
+	struct tracepoint_func *listener;
+
+	probe.interruptible = !irqs_disabled();
+	/* LTTng frees its events after an RCU grace period. Newer kernels preempt probes. */
+	preempt_disable_notrace();
+	for_each_listener(listener, outlet_listeners(&type->outlet)) {
+		struct lttng_kernel_event_common *event = listener->data;
+		struct lttng_kernel_channel_common *channel = channel_of(event);
+
+		if (unlikely(!READ_ONCE(event->enabled)))
+			continue;
+		if (channel &&
+		    unlikely(!is_running(channel) ||
+			     (has_tracker(channel->session) && !tracks_current(channel->session))))
+			continue;
+		probe.event = event;
+		if (event->type == LTTNG_KERNEL_EVENT_TYPE_RECORDER &&
+		    !READ_ONCE(event->eval_filter))
+			record(&probe, payload, size);
+		else if (!values)
+			unpack_and_deliver(&probe, type, payload, size);
+		else if (passes_filter(&probe, values))
+			deliver(&probe, payload, size, values);
+	}
+	preempt_enable_notrace();
+}
+
+/* Returns the payload's size, or 0 if it doesn't fit. */
+static size_t pack_row(const struct event_type *type, const union row_value *values, char *payload)
+{
+	size_t used = 0;
+	unsigned int i;
+
+	for (i = 0; i < type->nr_fields; i++) {
+		size_t size = type->fields[i].spec.size ?: strlen(values[i].text) + 1;
+
+		if (size > ROW_MAX_SIZE - used)
+			return 0;
+		if (type->fields[i].spec.kind == FIELD_STRING)
+			memcpy(payload + used, values[i].text, size);
+		else
+			unpadded_write(payload + used, size, values[i].number);
+		used += size;
+	}
+	return used;
+}
+
+void writer_emit_row(const struct event_type *type, const struct lttng_kernel_session *session,
+		     const union row_value *values)
+{
+	struct lttng_kernel_probe_ctx probe = { .interruptible = !irqs_disabled() };
+	char payload[ROW_MAX_SIZE] __uninitialized;
+	size_t size = pack_row(type, values, payload);
+	struct tracepoint_func *listener;
+
+	if (!size) {
+		pr_warn_once("a row of %s is too long, and is left out\n", type->name);
+		return;
+	}
+	preempt_disable_notrace();
+	for_each_listener(listener, outlet_listeners(&type->outlet)) {
+		struct lttng_kernel_channel_common *channel = channel_of(listener->data);
+
+		probe.event = listener->data;
+		if (channel && (!is_running(channel) || (session && session != channel->session)))
+			continue;
+		/* A row's values are laid out as the interpreter wants them. */
+		if (READ_ONCE(probe.event->enabled) && passes_filter(&probe, &values->number))
+			deliver(&probe, payload, size, &values->number);
+	}
+	preempt_enable_notrace();
+}
+
+/* The first listener from `first` on that belongs to `session`, or NULL. */
+static struct tracepoint_func *find_listener(struct tracepoint_func *first,
+					     const struct lttng_kernel_session *session)
+{
+	struct tracepoint_func *listener;
+
+	for_each_listener(listener, first) {
+		struct lttng_kernel_channel_common *channel = channel_of(listener->data);
+
+		if (channel && channel->session == session)
+			return listener;
+	}
+	return NULL;
+}
+
+bool writer_records(const struct event_type *type, const struct lttng_kernel_session *session)
+{
+	struct tracepoint_func *first = outlet_listeners(&type->outlet);
+
+	return session ? find_listener(first, session) : first;
+}
+
+void writer_for_each_session(const struct event_type *type,
+			     void (*visit)(const struct lttng_kernel_session *, void *),
+			     void *argument)
+{
+	struct tracepoint_func *first = outlet_listeners(&type->outlet), *listener;
+
+	for_each_listener(listener, first) {
+		struct lttng_kernel_channel_common *channel = channel_of(listener->data);
+
+		if (channel && find_listener(first, channel->session) == listener)
+			visit(channel->session, argument);
+	}
+}

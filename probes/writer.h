@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The one place that writes LTTng records. All of it is called inside a tracepoint's probe. */
+#ifndef LTTNG_KVM_PROBES_WRITER_H
+#define LTTNG_KVM_PROBES_WRITER_H
+
+#include "probes/event_type.h"
+
+/*
+ * Offers one hit to every listener. `values` is NULL, or else the same fields widened to 64 bits,
+ * which saves a filter from unpacking the payload.
+ */
+void writer_emit(const struct event_type *type, const void *payload, size_t size,
+		 const u64 *values);
+
+/* A value for each field of a row. */
+union row_value {
+	u64 number;
+	const char *text;
+};
+
+/* Writes to `session` alone, or to all if that is NULL. Process trackers don't apply. */
+void writer_emit_row(const struct event_type *type, const struct lttng_kernel_session *session,
+		     const union row_value *values);
+
+bool writer_records(const struct event_type *type, const struct lttng_kernel_session *session);
+
+/* Calls `visit` once for each tracing session that records `type`. Preemption is off. */
+void writer_for_each_session(const struct event_type *type,
+			     void (*visit)(const struct lttng_kernel_session *, void *),
+			     void *argument);
+
+#endif

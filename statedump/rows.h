@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The statedump's events, and what goes in them. */
+#ifndef LTTNG_KVM_STATEDUMP_ROWS_H
+#define LTTNG_KVM_STATEDUMP_ROWS_H
+
+struct lttng_kernel_session;
+
+int rows_init(void);
+void rows_exit(void);
+
+/* To `session`, or to all if that is NULL. Called inside a probe, once the catalog is built. */
+void rows_write(const struct lttng_kernel_session *session);
+
+#endif

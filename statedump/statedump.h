@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Writes our rows into LTTng's statedump. */
+#ifndef LTTNG_KVM_STATEDUMP_STATEDUMP_H
+#define LTTNG_KVM_STATEDUMP_STATEDUMP_H
+
+int statedump_init(void);
+void statedump_exit(void);
+
+/* For tracing sessions that started before our events existed, and so have had no rows. */
+void statedump_to_all(void);
+
+#endif

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What tables/ needs from its surroundings, which are the kernel or a C library. */
+#ifndef LTTNG_KVM_TABLES_PLATFORM_H
+#define LTTNG_KVM_TABLES_PLATFORM_H
+
+#ifdef __KERNEL__
+#include <linux/ctype.h>
+#include <linux/errno.h>
+#include <linux/kernel.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/types.h>
+
+#define table_zalloc(size) kzalloc(size, GFP_KERNEL)
+#define table_realloc(block, size) krealloc(block, size, GFP_KERNEL)
+#define table_strdup(text) kstrdup(text, GFP_KERNEL)
+#define table_free(block) kfree(block)
+#else
+#include <ctype.h>
+#include <errno.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef uint32_t u32;
+typedef uint64_t u64;
+typedef int32_t s32;
+typedef int64_t s64;
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define table_zalloc(size) calloc(1, size)
+#define table_realloc(block, size) realloc(block, size)
+#define table_strdup(text) strdup(text)
+#define table_free(block) free(block)
+#endif
+
+#endif
