@@ -33,7 +33,7 @@ static noinline int set_wanted(unsigned int index, bool value)
 #define DEFINE_OUTLET(n)							\
 	static int gained_##n(void) { return set_wanted(n, true); }		\
 	static void lost_##n(void) { set_wanted(n, false); }			\
-	extern struct tracepoint __tracepoint_lttng_kvm_##n;			\
+	COMPAT_DECLARE_TRACE(lttng_kvm_##n, TP_PROTO(int unused), TP_ARGS(unused));	\
 	DEFINE_TRACE_FN(lttng_kvm_##n, gained_##n, lost_##n,			\
 			TP_PROTO(int unused), TP_ARGS(unused));
 
