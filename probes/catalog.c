@@ -9,7 +9,7 @@
 struct catalog catalog = { .events = LIST_HEAD_INIT(catalog.events) };
 static bool built;
 
-/* kvm_exit goes in a pass of its own, first, so that shared tables are named after it. */
+/* kvm_exit goes in a pass of its own, first, so that its tables get the fixed names. */
 struct pass {
 	bool exit;
 	int error;

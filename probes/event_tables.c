@@ -44,19 +44,15 @@ static int take_table(void *context, struct print_table *table)
 	}
 	use->event = gathering->event->type->name;
 	name_part(use);
-	if (!fixed_name || trace_enum_set_find(gathering->set, fixed_name))
-		use->map = trace_enum_set_find_equal(gathering->set, map);
-	if (use->map) {
-		trace_enum_map_destroy(map);
-	} else {
-		if (fixed_name)
-			strscpy(map->name, fixed_name, sizeof(map->name));
-		else
-			snprintf(map->name, sizeof(map->name), "%.40s_%.20s",
-				 gathering->event->name, use->field);
-		trace_enum_set_adopt(gathering->set, map);
-		use->map = map;
-	}
+	if (fixed_name)
+		strscpy(map->name, fixed_name, sizeof(map->name));
+	else if (use->shift)
+		snprintf(map->name, sizeof(map->name), "%.36s_%.20s_%u", gathering->event->name,
+			 use->field, use->shift % 64);
+	else
+		snprintf(map->name, sizeof(map->name), "%.36s_%.20s", gathering->event->name,
+			 use->field);
+	use->map = trace_enum_set_adopt(gathering->set, map);
 	return trace_enum_set_add_use(gathering->set, use);
 }
 

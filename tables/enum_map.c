@@ -79,38 +79,30 @@ static bool same_rows(const struct trace_enum_map *a, const struct trace_enum_ma
 	return true;
 }
 
-const struct trace_enum_map *trace_enum_set_find_equal(const struct trace_enum_set *set,
-						       const struct trace_enum_map *map)
-{
-	const struct trace_enum_map *other;
-
-	for (other = set->maps; other; other = other->next)
-		if (same_rows(map, other))
-			return other;
-	return NULL;
-}
-
-void trace_enum_set_adopt(struct trace_enum_set *set, struct trace_enum_map *map)
+struct trace_enum_map *trace_enum_set_adopt(struct trace_enum_set *set, struct trace_enum_map *map)
 {
 	const size_t room = sizeof("_4294967295");
 	size_t stem = strnlen(map->name, sizeof(map->name) - room);
-	struct trace_enum_map **link = &set->maps;
+	struct trace_enum_map **link;
 	unsigned int number = 2;
 
+	for (link = &set->maps; *link; link = &(*link)->next) {
+		if (!strcmp((*link)->name, map->name) && same_rows(*link, map)) {
+			trace_enum_map_destroy(map);
+			return *link;
+		}
+	}
 	while (trace_enum_set_find(set, map->name))
 		snprintf(map->name + stem, room, "_%u", number++);
-	while (*link)
-		link = &(*link)->next;
 	*link = map;
+	return map;
 }
 
 struct trace_enum_map *trace_enum_set_new_map(struct trace_enum_set *set, const char *name)
 {
 	struct trace_enum_map *map = trace_enum_map_create(name);
 
-	if (map)
-		trace_enum_set_adopt(set, map);
-	return map;
+	return map ? trace_enum_set_adopt(set, map) : NULL;
 }
 
 int trace_enum_set_add_use(struct trace_enum_set *set, const struct trace_enum_use *use)

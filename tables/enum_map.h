@@ -50,13 +50,13 @@ const char *trace_enum_map_lookup(const struct trace_enum_map *map, u64 id);
 
 /* Adds an empty map, which the set owns. NULL if memory is short. */
 struct trace_enum_map *trace_enum_set_new_map(struct trace_enum_set *set, const char *name);
-/* Takes over `map`. A name that is taken gets a number after it. */
-void trace_enum_set_adopt(struct trace_enum_set *set, struct trace_enum_map *map);
+/*
+ * Takes over `map`, and returns it, or the set's map of the same name and rows. With other rows, a
+ * name that is taken gets a number after it.
+ */
+struct trace_enum_map *trace_enum_set_adopt(struct trace_enum_set *set, struct trace_enum_map *map);
 const struct trace_enum_map *trace_enum_set_find(const struct trace_enum_set *set,
 						 const char *name);
-/* A map in the set with the same rows as `map`, or NULL. */
-const struct trace_enum_map *trace_enum_set_find_equal(const struct trace_enum_set *set,
-						       const struct trace_enum_map *map);
 /* Copies `use`, but not its event's name, which must outlive the set. */
 int trace_enum_set_add_use(struct trace_enum_set *set, const struct trace_enum_use *use);
 void trace_enum_set_deinit(struct trace_enum_set *set);
