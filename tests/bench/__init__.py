@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The benchmarks. docs/performance.md has their method and their results."""

@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Measure what recording and reporting cost, as ratios to other tools in the same run."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from lab import TARGETS, LabError
+
+from . import recording, reporting
+from .table import Ratio, print_ratios
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("--target", default="amd",
+                        choices=[name for name in TARGETS if name.startswith("amd")])
+    parser.add_argument("--only", choices=["recording", "reporting"])
+    parser.add_argument("--quick", action="store_true", help="leave out bpftrace")
+    parser.add_argument("--exits", type=int, default=1000000, help="how many to report on")
+    parser.add_argument("--folder", type=Path, default=Path("build/bench"),
+                        help="where the traces to report on are kept for later runs")
+    options = parser.parse_args()
+    target = TARGETS[options.target]
+
+    ratios: list[Ratio] = []
+    try:
+        if options.only != "reporting":
+            ratios += recording.measure(target, options.quick)
+        if options.only != "recording":
+            ratios += reporting.measure(target, options.exits, options.folder)
+    except LabError as error:
+        sys.exit(f"bench: {error}")
+    print_ratios(ratios)
+    return 0 if all(ratio.is_met for ratio in ratios) else 1
+
+
+sys.exit(main())

@@ -1,0 +1,171 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What LTTng can do with any event, it can do with ours: the exit, the span and a mirrored one."""
+
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from moduletests.recording import EVERY_EXIT, LANES, Scratch, assert_counted, in_lane
+
+# The reason of the guest's --cpuid.
+CPUID = {"kvm_amd": 114, "kvm_intel": 10, None: 0x18, "kvm": 10}
+EVENTS = "${E}exit,vmexit_span,kvm_userspace_exit"
+KVM_EXIT_MMIO = 6
+
+
+@pytest.fixture(scope="module", params=LANES)
+def lane(host, request):
+    with in_lane(host, request.param):
+        yield request.param
+
+
+@pytest.fixture(scope="module")
+def recorded(host, lane, target, tmp_path_factory):
+    """Five tracing sessions watch the same two guests, and the first is rotated between them."""
+    return Scratch(host, tmp_path_factory.mktemp("features")).record(f"""
+        start_guest first {EVERY_EXIT} --ids 0,3
+        start_guest second {EVERY_EXIT}
+
+        session rotated
+        channel all "{EVENTS}"
+        channel filtered "{EVENTS}" --filter '(reason == {CPUID[target.kvm_module]} ||
+            reason == {KVM_EXIT_MMIO}) && $ctx.procname == "CPU 3*" && vm_pid == '$(<first.pid)
+        lttng add-context -k -c filtered -t pid -t tid -t procname
+        lttng start
+
+        session tracked
+        channel all "{EVENTS}"
+        lttng track -k --pid $(<second.pid)
+        lttng start
+
+        session snapshot --snapshot
+        channel all "{EVENTS}"
+        lttng start
+
+        session disabled
+        channel all "{EVENTS}"
+        lttng start
+
+        session unstarted
+        channel all "{EVENTS}"
+
+        run_round first 1
+        lttng rotate rotated
+        lttng disable-event -k -s disabled -c all "${{E}}exit"
+        run_round second 1
+        lttng snapshot record -s snapshot
+        lttng start unstarted
+        lttng destroy --all
+        end_guest first
+        end_guest second
+    """)
+
+
+@pytest.fixture(scope="module")
+def chunks(recorded):
+    return [path.relative_to(recorded.local)
+            for path in sorted(recorded.local.glob("rotated/archives/*"),
+                               key=lambda path: path.name.rpartition("-")[2])]
+
+
+@pytest.fixture(scope="module")
+def everything(recorded, chunks):
+    return [recorded.trace(chunk, "all") for chunk in chunks]
+
+
+def payloads(*traces):
+    return Counter((event.name, *(value for name, value in event.fields.items()
+                                  if name not in ("pid", "tid", "procname", "duration_ns")))
+                   for trace in traces for event in trace.events)
+
+
+def test_each_rotated_chunk_names_and_counts_its_exits(recorded, everything, target):
+    for chunk, name in zip(everything, ("first", "second"), strict=True):
+        guest = recorded.guest(name)
+        assert_counted(chunk, target.event_prefix + "exit", guest)
+        assert_counted(chunk, "vmexit_span", guest)
+        assert {event.fields["vm_pid"] for event in chunk.events} == {guest["pid"]}
+        assert chunk.of("kvm_userspace_exit", reason=KVM_EXIT_MMIO)
+
+
+def test_a_filter_sees_fields_and_contexts(recorded, chunks, everything, target):
+    tid = recorded.guest("first")["vcpus"][1]["tid"]
+    expected = Counter(event.name for event in everything[0].thread(tid)
+                       if event.fields["reason"] in (CPUID[target.kvm_module], KVM_EXIT_MMIO))
+    assert len(expected) == 3
+    assert recorded.trace(chunks[0], "filtered").names() == expected
+    assert not recorded.trace(chunks[1], "filtered").events
+
+
+def test_contexts_are_those_of_the_vcpus_thread(recorded, chunks):
+    guest = recorded.guest("first")
+    assert {(event.fields["pid"], event.fields["tid"], event.fields["procname"])
+            for event in recorded.trace(chunks[0], "filtered").events} == {
+        (guest["pid"], guest["vcpus"][1]["tid"], "CPU 3/KVM")}
+
+
+def test_pid_tracking_keeps_one_process(recorded, everything):
+    assert payloads(recorded.trace("tracked")) == payloads(everything[1])
+
+
+def test_a_snapshot_has_the_same_events_and_names(recorded, everything, target):
+    snapshot = recorded.trace("snapshot")
+    assert payloads(snapshot) == payloads(*everything)
+    assert_counted(snapshot, target.event_prefix + "exit", recorded.guest("first"))
+
+
+def test_disabling_an_event_affects_only_that_event_in_that_session(recorded, everything, target):
+    expected = everything[1].names()
+    del expected[target.event_prefix + "exit"]
+    assert recorded.trace("disabled").names() == everything[0].names() + expected
+
+
+def test_a_session_records_nothing_before_it_starts(recorded):
+    assert not recorded.trace("unstarted").events
+
+
+@pytest.mark.arch("x86")
+def test_triggers_capture_fields(host, lane, target, tmp_path):
+    listen = tmp_path / "listen"
+    subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", "-o", listen,
+                    Path(__file__).parent / "moduletests/listen.c", "-llttng-ctl"], check=True)
+    host.put(listen, "/usr/local/bin/listen")
+    cpuid = CPUID[target.kvm_module]
+    recorded = Scratch(host, tmp_path).record(f"""
+        watch() {{
+            lttng add-trigger --name $1 --condition event-rule-matches --type kernel --name $1 \\
+                --filter "$2" --capture $3 --capture $4 --capture vm_tid --action notify
+            timeout 300 listen $1 3 >$1 2>$1.log &
+            until [ -s $1.log ]; do sleep 0.02; done
+        }}
+        watch kvm_x86_exit 'reason == {cpuid}' reason vcpu_id
+        watch vmexit_span 'reason == {cpuid}' reason vcpu_id
+        watch kvm_x86_pio 'rw == 1' size val
+        guest counts --ids 3 --cpuid 3 --port-read 3 --port-write 3
+        wait
+        for name in kvm_x86_exit vmexit_span kvm_x86_pio; do lttng remove-trigger $name; done
+    """)
+    tid = recorded.guest("counts")["vcpus"][0]["tid"]
+
+    def captured(name):
+        lines = (recorded.local / name).read_text().splitlines()
+        return sorted(tuple(map(int, line.split())) for line in lines)
+
+    assert captured("kvm_x86_exit") == captured("vmexit_span") == [(cpuid, 3, tid)] * 3
+    assert captured("kvm_x86_pio") == [(4, value, tid) for value in range(3)]
+
+
+def test_a_trigger_on_a_slow_span_acts(host, lane, target, tmp_path):
+    recorded = Scratch(host, tmp_path).record("""
+        session trace
+        channel all vmexit_span
+        lttng start
+        lttng add-trigger --name slow --condition event-rule-matches --type kernel \\
+            --name vmexit_span --filter 'duration_ns >= 50000000' --action stop-session trace
+        guest counts --delay-ms 50
+        until [[ $(lttng list trace) = *'[inactive]'* ]]; do sleep 0.05; done
+        lttng remove-trigger slow
+    """)
+    assert max(span["duration_ns"] for span in recorded.trace("trace").of("vmexit_span")) >= 5e7

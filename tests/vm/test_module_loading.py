@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Loading and unloading the module, and the loads that it must refuse."""
+
+import re
+
+import pytest
+
+from moduletests.recording import EVERY_EXIT, Scratch, assert_counted, reload, unload
+
+ROUNDS = 20
+
+
+@pytest.fixture
+def unloaded(host):
+    """The module is out, and back with its defaults after the test."""
+    unload(host)
+    yield
+    host.restore()
+    reload(host)
+
+
+def loaded_modules(host):
+    return {line.split()[0].replace("_", "-") for line in host.read("/proc/modules").splitlines()}
+
+
+def log_lines(host):
+    return [line for line in host.dmesg().splitlines() if re.search("lttng.(probe.)?kvm", line)]
+
+
+def record_guest(host, folder, events="${E}exit,kvm_userspace_exit,kvm_statedump_*", then=""):
+    folder.mkdir(exist_ok=True)
+    recorded = Scratch(host, folder).record(f"""
+        session trace
+        channel all "{events}"
+        lttng start
+        {then}
+        guest counts {EVERY_EXIT}
+    """)
+    trace = recorded.trace("trace")
+    assert_counted(trace, host.target.event_prefix + "exit", recorded.guest("counts"))
+    assert trace.of("kvm_userspace_exit")
+    return trace
+
+
+def test_the_daemon_loads_us_and_not_the_stock_probe(host, target, unloaded):
+    host.stop_sessiond()
+    assert target.module not in loaded_modules(host)
+    host.start_sessiond()
+    assert loaded_modules(host) & {target.module, "lttng-probe-kvm"} == {target.module}
+
+
+def test_the_stock_probe_is_in_the_way(host, target, unloaded):
+    host.run("modprobe --ignore-install lttng-probe-kvm")
+    try:
+        assert host.run(f"modprobe {target.module}", check=False).status
+    finally:
+        host.run("rmmod lttng-probe-kvm")
+    assert target.module not in loaded_modules(host)
+    assert [line for line in log_lines(host) if re.search("(rmmod|-r) lttng.probe.kvm", line)]
+
+
+def test_another_lttng_version_is_refused(host, target, unloaded, tmp_path):
+    """A copy of the module is made to expect a version that is not loaded."""
+    version = host.run(f"modinfo -F lttng_version {target.module}").stdout.strip()
+    other = "9" + version[1:]
+    path = host.run(f"modinfo -n {target.module}").stdout.strip()
+    module = host.get(path, tmp_path / "module.ko").read_bytes()
+    host.write("/tmp/other.ko", module.replace(version.encode(), other.encode()))
+    assert host.run("insmod /tmp/other.ko", check=False).status
+    assert target.module not in loaded_modules(host)
+    assert [line for line in log_lines(host)
+            if version in line and other in line and "build" in line.lower()]
+
+
+def test_an_unknown_lane_is_refused(host, target, unloaded):
+    assert host.run(f"modprobe {target.module} lane=fast", check=False).status
+    assert [line for line in log_lines(host) if "lane" in line and "fast" in line]
+
+
+def test_the_mirror_lane_takes_over_when_the_direct_check_fails(host, unloaded, tmp_path):
+    reload(host, "fail_direct_check=1")
+    (row,) = record_guest(host, tmp_path).of("kvm_statedump_host")
+    assert row["lane"] == "mirror"
+    assert [line for line in log_lines(host) if "mirror" in line]
+
+
+@pytest.mark.arch("x86")
+def test_a_name_that_is_no_constant_costs_one_line_and_only_that_name(host, unloaded, tmp_path):
+    """The kernel leaves VDSO_CLOCKMODE_TSC unresolved in the print format of kvm_track_tsc."""
+    reload(host)
+    assert len([line for line in log_lines(host) if "track_tsc" in line]) == 1
+    trace = record_guest(host, tmp_path, "kvm_x86_exit,kvm_userspace_exit,kvm_x86_track_tsc")
+    assert "host_clock" in trace.of("kvm_x86_track_tsc")[0]
+
+
+@pytest.mark.arch("x86", "riscv")
+def test_kvm_loads_while_a_session_is_running(host, target, unloaded, tmp_path):
+    host.unload_kvm()
+    reload(host)
+    assert not host.read(f"/sys/module/{target.module.replace('-', '_')}/parameters/halt_reasons"
+                         ).strip()
+    trace = record_guest(host, tmp_path / "first", then=f"modprobe {target.kvm_module}")
+    assert not [gap for gap in trace.of("kvm_statedump_gap") if gap["error"]]
+
+    # KVM's events have new ids each time it loads.
+    host.unload_kvm()
+    record_guest(host, tmp_path / "second", then=f"modprobe {target.kvm_module}")
+
+
+@pytest.mark.not_target("intel")
+def test_rounds_of_load_trace_and_unload(host, target, unloaded, tmp_path):
+    """Rounds take turns to load us before KVM and after it, and unload in both orders too."""
+    for number in range(ROUNDS):
+        steps = [host.load_kvm, lambda: reload(host)]
+        for step in steps if number % 2 else reversed(steps):
+            step()
+        record_guest(host, tmp_path / f"round{number}", "${E}exit,kvm_userspace_exit")
+        steps = [host.unload_kvm, lambda: unload(host)]
+        for step in steps if number // 2 % 2 else reversed(steps):
+            step()
+    assert not loaded_modules(host) & {target.module, "kvm"}
