@@ -7,8 +7,6 @@
 #define CAUSE_SUPERVISOR_SYSCALL 10
 #define CAUSE_VIRTUAL_INST_FAULT 22
 #define SBI_EXT_BASE "0x10"
-/* A guest's access to a hypervisor's CSR traps, and KVM hands it to the VMM. */
-#define CSR_HSTATUS "0x600"
 
 /* Asks for the SBI's version. */
 PAYLOAD void guest_cpuid(void)
@@ -36,14 +34,15 @@ PAYLOAD void guest_port_write(uintptr_t mmio, uint32_t value)
 	guest_mmio_write(mmio + MMIO_PORT, value);
 }
 
+/* Each CSR that KVM emulates needs an extension that the host may lack. */
 PAYLOAD void guest_msr_read(void)
 {
-	asm volatile("csrr t0, " CSR_HSTATUS : : : "t0");
+	guest_cpuid();
 }
 
 PAYLOAD void guest_msr_write(void)
 {
-	asm volatile("csrw " CSR_HSTATUS ", zero");
+	guest_cpuid();
 }
 
 PAYLOAD void guest_halt(void)
@@ -70,8 +69,8 @@ const struct isa *arch_isa(void)
 		.name = "riscv",
 		.halt_stat = "wfi_exit_stat",
 		.reason[OP_CPUID] = { "SUPERVISOR_SYSCALL", CAUSE_SUPERVISOR_SYSCALL },
-		.reason[OP_MSR_READ] = { "VIRTUAL_INST_FAULT", CAUSE_VIRTUAL_INST_FAULT },
-		.reason[OP_MSR_WRITE] = { "VIRTUAL_INST_FAULT", CAUSE_VIRTUAL_INST_FAULT },
+		.reason[OP_MSR_READ] = { "SUPERVISOR_SYSCALL", CAUSE_SUPERVISOR_SYSCALL },
+		.reason[OP_MSR_WRITE] = { "SUPERVISOR_SYSCALL", CAUSE_SUPERVISOR_SYSCALL },
 		.reason[OP_HALT] = { "VIRTUAL_INST_FAULT", CAUSE_VIRTUAL_INST_FAULT },
 		.reason[OP_HYPERCALL] = { "SUPERVISOR_SYSCALL", CAUSE_SUPERVISOR_SYSCALL },
 	};

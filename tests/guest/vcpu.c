@@ -156,8 +156,6 @@ static void run_to_doorbell(struct vcpu *vcpu)
 		case KVM_EXIT_HLT:
 			vcpu->box->wakeups++;
 			break;
-		case KVM_EXIT_RISCV_CSR:
-			break;
 		default:
 			errx(EXIT_FAILURE, "vCPU %u: unexpected exit %u", vcpu->id,
 			     run->exit_reason);

@@ -150,7 +150,9 @@ void arch_vcpu_init(struct vcpu *vcpu, int kvm)
 		.rsp = vcpu->mailbox_address + GUEST_PAGE - 8,
 		.rdi = vcpu->mailbox_address,
 		.rsi = vcpu->mmio_address,
-		.rflags = X86_EFLAGS_FIXED,
+		/* None is injected, but Bochs masks the host's interrupts along with the guest's.
+		 */
+		.rflags = X86_EFLAGS_FIXED | X86_EFLAGS_IF,
 	};
 	struct kvm_sregs sregs;
 
