@@ -43,7 +43,7 @@ static void add_built_in(struct tracepoint *tracepoint, void *argument)
 	if (pass->exit != !strcmp(tracepoint->name, "kvm_exit"))
 		return;
 	file = trace_get_event_file(NULL, "kvm", tracepoint->name);
-	if (IS_ERR(file) && IS_ENABLED(CONFIG_X86))
+	if (IS_ENABLED(CONFIG_X86) && IS_ERR(file))
 		file = trace_get_event_file(NULL, "kvmmmu", tracepoint->name);
 	if (IS_ERR(file))
 		return;
