@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .cache import LabError, call, entry
 from .debian import Archive, programs, relocate
+from .debug_kernel import debug_kernel_root
 from .targets import Target
 
 
@@ -79,6 +80,8 @@ def copy_module(source: Path, folder: Path) -> Path:
 
 @functools.cache
 def debian_kernel(target: Target) -> Kernel:
+    if target.debug:
+        return Kernel(debug_kernel_root(target.suite))
     arch = target.architecture.debian
 
     def make(root: Path) -> None:

@@ -36,6 +36,7 @@ class Target:
     packages: tuple[str, ...] = ()  # beyond those that every host has
     emulator: str = "qemu"
     cpus: int = 2
+    debug: bool = False  # a kernel with checkers, in place of the suite's
 
     @property
     def architecture(self) -> Architecture:
@@ -63,6 +64,7 @@ TARGETS = {target.name: target for target in (
     AMD,
     replace(AMD, name="amd-trixie", suite="trixie"),
     replace(AMD, name="amd-backports", suite="trixie-backports"),
+    replace(AMD, name="amd-debug", debug=True),
     replace(AMD, name="intel", kvm_module="kvm_intel", emulator="bochs", cpus=1),
     Target("arm64", "trixie", "arm64", None),
     Target("riscv64", "trixie", "riscv", "kvm"),
