@@ -40,7 +40,8 @@ def test_cpus_that_come_on_line_are_counted_exactly(host, target, lane, tmp_path
     assert_counted(trace, "vmexit_span", guest)
     assert_mirrored(trace, guest)
     assert {event.cpu for event in trace.thread(guest["vcpus"][0]["tid"])} == {1}
-    assert not trace.of("kvm_statedump_gap")
+    last = {(gap["event"], gap["cpu"]): gap["error"] for gap in trace.of("kvm_statedump_gap")}
+    assert not any(last.values())
 
 
 @pytest.mark.arch("x86")

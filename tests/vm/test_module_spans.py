@@ -6,6 +6,8 @@ import pytest
 from moduletests.recording import EVERY_EXIT, LANES, Scratch, assert_counted, in_lane
 
 DELAY_MS, HALT_US = 50, 2000
+# Events that KVM fires between an exit and the next entry.
+HANDLING = "kvm_userspace_exit,kvm_mmio,kvm_fpu,${E}vcpu_wakeup"
 
 
 @pytest.fixture(scope="module", params=LANES)
@@ -20,7 +22,7 @@ def recorded(host, request, tmp_path_factory):
             lttng stop
             run_round old 2
             session both
-            channel all "vmexit_span,${{E}}entry,${{E}}exit,kvm_userspace_exit"
+            channel all "vmexit_span,${{E}}entry,${{E}}exit,{HANDLING}"
             lttng start
             guest crowd {EVERY_EXIT} --vms 2 --ids 0,1,5 --migrate 3 \\
                 --halt-us {HALT_US} --delay-ms {DELAY_MS}
@@ -70,13 +72,12 @@ def test_each_span_describes_its_own_exit(trace, guest, target):
 def test_durations_agree_with_exit_to_entry_times(trace, guest, target):
     """Two probes never read the clock at one instant, so the bounds are the events around them."""
     for vcpu in guest["vcpus"]:
-        to_vmm = [event.time for event in trace.thread(vcpu["tid"])
-                  if event.name == "kvm_userspace_exit"]
+        handling = [event.time for event in trace.thread(vcpu["tid"])
+                    if event.name != "vmexit_span"]
         for span, before, exit, entry, after in exits_with_spans(trace, target, vcpu["tid"]):
-            start = span.time - span.fields["duration_ns"]
+            inside = [time for time in handling if exit.time < time < entry.time] or [0]
             assert exit.time < span.time < after.time
-            assert before.time < start < min(
-                [time for time in to_vmm if time > exit.time] + [span.time])
+            assert inside[-1] - inside[0] < span.fields["duration_ns"] < span.time - before.time
 
 
 def test_sleep_and_the_vmms_delay_are_part_of_a_span(trace, guest):

@@ -94,10 +94,10 @@ def test_riscv_table_equals_the_kernels_header(host, rows):
     (header,) = headers(host)
     causes = re.findall(r"^#define (EXC|IRQ)_(\w+)\s+\d+$", header.read_text(), re.M)
     (expected,) = compile_tables([", ".join(
-        f'{{ {int(kind == "IRQ")}ULL << 63 | {kind}_{name}, "{name}" }}'
+        f'{{ {int(kind == "IRQ")}ULL << 63 | {kind}_{name}, "{kind}_{name}" }}'
         for kind, name in causes)], [header])
     table = rows.tables()["riscv_kvm_exit"]
-    assert {value: re.sub("^(EXC|IRQ)_", "", name) for value, name in table.items()} == expected
+    assert table == expected
     assert len({table[5], table[1 << 63 | 5], table[10]}) == 3
 
 
