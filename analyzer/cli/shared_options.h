@@ -26,4 +26,11 @@
 	  .help = "stop here" }
 /* clang-format on */
 
+#define FILTER_DISORDER "--begin is later than --end"
+
+static inline bool filter_is_ordered(const struct filter *filter)
+{
+	return filter->begin.kind != filter->end.kind || filter->begin.ns <= filter->end.ns;
+}
+
 #endif

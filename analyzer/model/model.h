@@ -48,7 +48,8 @@ struct vcpu {
 	unsigned int index; /* in model->vcpus */
 	int32_t pid, tid; /* 0 if the trace can't tell */
 	uint32_t id; /* or SCHEMA_VCPU_UNKNOWN */
-	uint64_t spent[NR_STATES]; /* within the filter's times; needs FOLLOW_STATES */
+	int32_t thread_key; /* `tid`; negative if the trace only tells its CPU */
+	uint64_t spent[NR_STATES]; /* within the filter's times */
 	GHashTable *preemptors; /* tid -> struct preemptor; may be NULL */
 	uint64_t unseen; /* entries whose exit is not in the trace */
 };
@@ -82,8 +83,8 @@ struct observer {
 };
 
 enum follow {
-	FOLLOW_HALTS, /* the default: only a halt's polling and sleep are told from KVM's time */
-	FOLLOW_STATES, /* also user space and the scheduler */
+	FOLLOW_EXITS, /* the default */
+	FOLLOW_STATES, /* also which tasks each vCPU waited for */
 };
 
 struct model {
@@ -108,6 +109,9 @@ struct model {
 /* `filter` may be NULL. */
 struct model *model_create(const struct filter *filter);
 void model_destroy(struct model *model);
+typedef struct model model_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(model_t, model_destroy)
+
 /* Copies the observer. At most 8. */
 void model_observe(struct model *model, const struct observer *observer);
 /* An extra pass, for output that names things as it goes. Also learns VMs' names. */
@@ -121,6 +125,8 @@ void model_finish(struct model *model);
 bool model_has_event(const struct model *model, const char *name);
 /* After reading: fails, naming the events to record, if the trace has neither exits nor spans. */
 bool model_require_exits(const struct model *model, GError **err);
+/* After reading: fails if no vCPU did anything. model_require_exits() includes it. */
+bool model_require_guests(const struct model *model, GError **err);
 bool model_selects(const struct model *model, const struct vcpu *vcpu);
 
 /* Safe text that lives as long as the model. A reason with no name is its number: "0x999". */

@@ -36,7 +36,8 @@ struct column {
 	enum column_type type;
 };
 
-/* {"schema": 1, "lost": {"events", "packets", "gaps", "damaged", "ranges": [...]}, "rows": []} */
+/* {"schema": 1, "lost": {"events", "packets"}, "rows": []}; any loss adds gaps, damaged and ranges.
+ */
 json_object *document_create(const struct loss *loss);
 json_object *document_rows(json_object *document);
 json_object *document_loss(const struct loss *loss);
@@ -52,6 +53,9 @@ json_object *append_object(json_object *array);
 /* 0 or NULL if it is missing. */
 uint64_t get_uint(json_object *object, const char *key);
 const char *get_text(json_object *object, const char *key);
+
+/* Whether any row has a value for this key. */
+bool rows_have(json_object *rows, const char *key);
 
 void output_json(FILE *out, json_object *document);
 /* Each row also gets the document's lost_events and lost_packets. */

@@ -15,6 +15,7 @@ struct trace {
 	GPtrArray *folders; /* of char * */
 	struct ctf_metadata *metadata; /* NULL if libbabeltrace2 has to read it */
 	GPtrArray *classes; /* owns those that libbabeltrace2 described */
+	char *identity; /* what its chunks share, if libbabeltrace2 reads them */
 };
 
 enum loss_kind {
@@ -50,6 +51,9 @@ GPtrArray *traces_open(char *const *paths, int nr_paths, GError **err);
 /* The same, for a path that must hold one recording. */
 struct trace *trace_open(const char *path, GError **err);
 void trace_close(struct trace *trace);
+typedef struct trace trace_t;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(trace_t, trace_close)
+
 /* May be called again. Different traces may be read on different threads. */
 bool trace_read(struct trace *trace, const struct trace_sink *sink, GError **err);
 

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/progress.h"
+#include "model/private.h"
+#include "model/stock.h"
+
+static void draw_progress(void *data, double fraction)
+{
+	progress_show(fraction);
+}
+
+static void free_vcpu(void *data)
+{
+	struct vcpu *vcpu = data;
+
+	if (vcpu->preemptors)
+		g_hash_table_unref(vcpu->preemptors);
+	g_free(vcpu);
+}
+
+struct model *model_create(const struct filter *filter)
+{
+	struct model_private *p = g_new0(struct model_private, 1);
+	struct model *model = g_new0(struct model, 1);
+
+	model->private = p;
+	model->progress = draw_progress;
+	model->hostname = g_strdup("");
+	model->vcpus = g_ptr_array_new_with_free_func(free_vcpu);
+	model->names = names_create();
+	loss_init(&model->loss);
+	p->filter = filter ? *filter : (struct filter)FILTER_ALL;
+	p->bindings = g_ptr_array_new_with_free_func(g_free);
+	p->declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	p->threads = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free);
+	p->vcpus_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	p->cpus = g_ptr_array_new_with_free_func(g_free);
+	p->tasks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	p->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+	p->strings = g_string_chunk_new(1024);
+	p->labels = g_hash_table_new(NULL, NULL);
+	return model;
+}
+
+void model_destroy(struct model *model)
+{
+	struct model_private *p;
+
+	if (!model)
+		return;
+	p = model->private;
+	g_hash_table_unref(p->labels);
+	g_string_chunk_free(p->strings);
+	g_hash_table_unref(p->gaps);
+	g_hash_table_unref(p->tasks);
+	g_ptr_array_unref(p->cpus);
+	g_hash_table_unref(p->vcpus_by_identity);
+	g_hash_table_unref(p->threads);
+	g_hash_table_unref(p->declared);
+	g_ptr_array_unref(p->bindings);
+	if (p->positions)
+		g_hash_table_unref(p->positions);
+	loss_deinit(&model->loss);
+	names_destroy(model->names);
+	g_ptr_array_unref(model->vcpus);
+	g_free(model->hostname);
+	g_free(model);
+	g_free(p);
+}
+
+void model_observe(struct model *model, const struct observer *observer)
+{
+	g_assert(model->private->nr_observers < MAX_OBSERVERS);
+	model->private->observers[model->private->nr_observers++] = *observer;
+}
+
+bool model_selects(const struct model *model, const struct vcpu *vcpu)
+{
+	const struct filter *filter = &model->private->filter;
+
+	return (filter->pid < 0 || filter->pid == vcpu->pid) &&
+	       (filter->vcpu < 0 || filter->vcpu == vcpu->id);
+}
+
+static void begin(struct model *model)
+{
+	struct model_private *p = model->private;
+
+	p->begun = true;
+	model->trace_begin = p->trace->begin;
+	p->from = time_resolve(p->filter.begin, model->trace_begin, 0);
+	p->to = time_resolve(p->filter.end, model->trace_begin, TIME_MAX);
+	model->begin = MAX(model->trace_begin, p->from);
+}
+
+static void notify(struct model *model, const struct binding *b, const struct event *event,
+		   const struct thread *thread)
+{
+	const struct model_private *p = model->private;
+
+	if (event->time < p->from || event->time > p->to)
+		return;
+	if (thread ? !model_selects(model, thread->vcpu)
+		   : p->filter.vcpu >= 0 ||
+			     (p->filter.pid >= 0 &&
+			      p->filter.pid != (int64_t)event_integer(event, b->pid)))
+		return;
+	for (unsigned int i = 0; i < p->nr_observers; i++)
+		if (b->observers & 1u << i)
+			p->observers[i].event(
+				p->observers[i].data, event, thread ? thread->vcpu : NULL,
+				thread && thread->last == LAST_EXIT ? &thread->exit : NULL);
+}
+
+static bool take_event(void *data, const struct event *event)
+{
+	const struct binding *b = event->class->binding;
+	struct model *model = data;
+	struct thread *thread;
+
+	if (G_UNLIKELY(!model->private->begun))
+		begin(model);
+	thread = thread_of(model, b, event);
+	if (G_UNLIKELY(model->stop))
+		return false;
+	if (b->handle)
+		b->handle(model, b, event, thread);
+	if (b->observers)
+		notify(model, b, event, thread);
+	return !model->stop;
+}
+
+static void take_loss(void *data, const struct loss_range *range)
+{
+	loss_add(&((struct model *)data)->loss, range);
+}
+
+static void take_progress(void *data, double fraction)
+{
+	const struct model *model = data;
+
+	if (model->progress)
+		model->progress(model->progress_data, fraction);
+}
+
+/* Damage that nothing follows reaches to the end, which is known only now. */
+static void bound_loss(struct model *model)
+{
+	for (unsigned int i = 0; i < model->loss.ranges->len; i++) {
+		struct loss_range *range = &g_array_index(model->loss.ranges, struct loss_range, i);
+
+		if (!range->begin)
+			range->begin = MIN(model->trace_begin, range->end);
+		if (range->end == TIME_MAX)
+			range->end = MAX(model->private->trace_end, range->begin);
+	}
+}
+
+bool model_read(struct model *model, struct trace *trace, GError **err)
+{
+	struct model_private *p = model->private;
+	const struct trace_sink sink = {
+		.data = model,
+		.bind = model_bind,
+		.event = take_event,
+		.loss = p->quiet ? NULL : take_loss,
+		.progress = take_progress,
+		.positions = &p->positions,
+	};
+	bool ok;
+
+	g_free(model->hostname);
+	model->hostname = g_strdup(trace->hostname);
+	p->trace = trace;
+	ok = trace_read(trace, &sink, err);
+	progress_clear();
+	if (!p->begun)
+		begin(model);
+	p->trace_end = MAX(p->trace_end, trace->end);
+	model->end = MAX(model->begin, MIN(p->trace_end, p->to));
+	bound_loss(model);
+	g_ptr_array_set_size(p->bindings, 0);
+	p->trace = NULL;
+	if (!ok || !p->error)
+		return ok;
+	g_propagate_error(err, g_steal_pointer(&p->error));
+	return false;
+}
+
+#define SWAP(a, b)                    \
+	do {                          \
+		typeof(a) held = (a); \
+		(a) = (b);            \
+		(b) = held;           \
+	} while (0)
+
+bool model_read_names(struct model *model, struct trace *trace, GError **err)
+{
+	struct model *scout = model_create(NULL);
+	bool ok;
+
+	scout->private->quiet = true;
+	scout->progress = model->progress;
+	scout->progress_data = model->progress_data;
+	ok = model_read(scout, trace, err);
+	SWAP(model->names, scout->names);
+	SWAP(model->private->tasks, scout->private->tasks);
+	model->private->isa = scout->private->isa;
+	model->private->names_known = true;
+	model_destroy(scout);
+	return ok;
+}
+
+void model_finish(struct model *model)
+{
+	struct model_private *p = model->private;
+
+	for (unsigned int i = 0; i < model->vcpus->len && !model->stop; i++) {
+		const struct vcpu *vcpu = model->vcpus->pdata[i];
+		struct thread *thread = thread_find(model, vcpu->thread_key);
+
+		state_finish(model, thread);
+		exit_close(model, thread, false, 0);
+	}
+	gaps_finish(model);
+	if (p->is_stock && !model->names->nr_rows)
+		warning(stock_has_names()
+				? STOCK_NOTE
+				: "this trace carries no names for its exits, and lttng-kvm was built without x86 headers");
+	if (p->guessed_threads)
+		warning("some events don't say which thread fired them, and were paired by CPU. Record with 'lttng add-context -k -t pid -t tid'");
+	if (model->names->overflowed)
+		warning("the trace has more table rows than the limit; later ones are ignored");
+	if (model->names->schema > SCHEMA_VERSION)
+		warning("the trace has schema %u, and this lttng-kvm knows %d; what is new is ignored",
+			model->names->schema, SCHEMA_VERSION);
+}
+
+bool model_has_event(const struct model *model, const char *name)
+{
+	return g_hash_table_contains(model->private->declared, name);
+}
+
+bool model_require_exits(const struct model *model, GError **err)
+{
+	if (!model_has_event(model, "kvm_exit") && !model->private->has_spans)
+		return error_set(
+			err,
+			"the trace has no exits: it needs kvm_x86_exit and kvm_x86_entry (kvm_arm64_*, kvm_riscv_*), or " SCHEMA_EVENT_SPAN
+			". Record with 'lttng-kvm record'");
+	if (!model->private->has_entries && !model->private->has_spans)
+		warning("exits can't be timed: %.*sentry was not recorded",
+			(int)(strlen(model->private->exit_event) - strlen("exit")),
+			model->private->exit_event);
+	return model_require_guests(model, err);
+}
+
+bool model_require_guests(const struct model *model, GError **err)
+{
+	return model->vcpus->len || model->loss.ranges->len ||
+	       error_set(
+		       err,
+		       "the trace has no KVM events from a vCPU: no guest ran while it was recorded");
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The host's tasks, for the names of VMs and for threads whose events carry no process. */
+#include "base/text.h"
+#include "model/private.h"
+
+#define MAX_TASKS 262144
+/* The kernel cuts a program's name to this. */
+#define KERNEL_COMM_LENGTH 15
+
+struct comm comm_read(const struct event *event, const struct field *field)
+{
+	struct comm comm = {};
+
+	if (field)
+		memcpy(comm.text, event->values[field->index].data,
+		       MIN(event->values[field->index].integer, COMM_LENGTH - 1));
+	return comm;
+}
+
+static struct task *task_find(const struct model *model, int32_t tid)
+{
+	return g_hash_table_lookup(model->private->tasks, GINT_TO_POINTER(tid));
+}
+
+struct task *task_get(struct model *model, int32_t tid)
+{
+	struct task *task = task_find(model, tid);
+
+	if (!task && g_hash_table_size(model->private->tasks) < MAX_TASKS) {
+		task = g_new0(struct task, 1);
+		g_hash_table_insert(model->private->tasks, GINT_TO_POINTER(tid), task);
+	}
+	return task;
+}
+
+void task_rename(struct model *model, int32_t tid, const struct comm *comm)
+{
+	struct task *task = task_find(model, tid);
+
+	if (task && comm->text[0] && !(task->is_vm && model->private->names_known))
+		task->comm = *comm;
+}
+
+void on_task(struct model *model, const struct binding *b, const struct event *event,
+	     struct thread *thread)
+{
+	int32_t tid = (int32_t)event_integer(event, b->arguments[0]);
+	struct comm comm = comm_read(event, b->arguments[2]);
+	struct task *task = task_get(model, tid);
+
+	if (task)
+		task->pid = (int32_t)event_integer(event, b->arguments[1]);
+	task_rename(model, tid, &comm);
+}
+
+void on_exec(struct model *model, const struct binding *b, const struct event *event,
+	     struct thread *thread)
+{
+	int32_t tid = (int32_t)event_integer(event, b->arguments[0]);
+	const struct value *path = b->arguments[1] ? &event->values[b->arguments[1]->index] : NULL;
+	const char *slash, *name;
+	struct comm comm = {};
+
+	if (!path || !task_get(model, tid))
+		return;
+	slash = memrchr(path->data, '/', path->integer);
+	name = slash ? slash + 1 : path->data;
+	memcpy(comm.text, name,
+	       MIN((const char *)path->data + path->integer - name, KERNEL_COMM_LENGTH));
+	task_rename(model, tid, &comm);
+}
+
+void on_task_exit(struct model *model, const struct binding *b, const struct event *event,
+		  struct thread *thread)
+{
+	int32_t tid = (int32_t)event_integer(event, b->arguments[0]);
+	const struct task *task = task_find(model, tid);
+	struct comm comm = comm_read(event, b->arguments[1]);
+
+	if (task && task->is_vm)
+		task_rename(model, tid, &comm);
+	else
+		g_hash_table_remove(model->private->tasks, GINT_TO_POINTER(tid));
+}
+
+const char *model_vm_name(const struct model *model, int32_t pid)
+{
+	const struct task *task = task_find(model, pid);
+	g_autofree char *name = task && task->comm.text[0] ? text_safe(task->comm.text) : NULL;
+
+	return name ? g_string_chunk_insert_const(model->private->strings, name) : NULL;
+}
