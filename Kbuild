@@ -13,3 +13,7 @@ ccflags-y := -I$(src) -I$(src)/include -isystem $(LTTNG_SRC)/include -include $(
 obj-m := lttng-probe-kvm-$(SRCARCH).o
 lttng-probe-kvm-$(SRCARCH)-y := module.o probes/arch/$(SRCARCH).o \
 	$(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/probes/*.c $(src)/statedump/*.c $(src)/tables/*.c)))
+lttng-probe-kvm-$(SRCARCH)-$(CONFIG_FAULT_INJECTION) += fault.o
+
+# Matters only on a kernel with CONFIG_UBSAN.
+UBSAN_SANITIZE := y

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 #include <linux/mutex.h>
 
+#include "fault.h"
 #include "probes/arming.h"
 #include "probes/catalog.h"
 #include "probes/direct.h"
@@ -126,7 +127,7 @@ static int __init lttng_kvm_init(void)
 	if (error)
 		goto exit_statedump;
 	/* The last step that may fail: once KVM is seen, LTTng can hold our events. */
-	error = register_module_notifier(&module_notifier);
+	error = fallible(-ENOMEM, register_module_notifier(&module_notifier));
 	if (error)
 		goto exit_arming;
 	look_for_kvm();

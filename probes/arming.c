@@ -7,6 +7,7 @@
 #include <linux/cpuhotplug.h>
 #include <linux/mutex.h>
 
+#include "fault.h"
 #include "probes/arming.h"
 #include "probes/catalog.h"
 #include "probes/defer.h"
@@ -189,16 +190,18 @@ int arming_init(void)
 {
 	int result;
 
-	queue = alloc_ordered_workqueue("lttng_kvm", 0);
+	queue = fallible(NULL, alloc_ordered_workqueue("lttng_kvm", 0));
 	if (!queue)
 		return -ENOMEM;
-	result = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "lttng/kvm:prepare", cpu_is_coming,
-					   NULL);
+	result = fallible(-ENOMEM,
+			  cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "lttng/kvm:prepare",
+						    cpu_is_coming, NULL));
 	if (result < 0)
 		goto destroy_queue;
 	prepare_state = result;
-	result = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "lttng/kvm:online", cpu_came_online,
-					   NULL);
+	result =
+		fallible(-ENOMEM, cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "lttng/kvm:online",
+							    cpu_came_online, NULL));
 	if (result < 0)
 		goto remove_prepare;
 	online_state = result;

@@ -5,6 +5,7 @@
 #include <linux/fs.h>
 #include <linux/module.h>
 
+#include "fault.h"
 #include "probes/defer.h"
 
 static int flush_on_release(struct inode *inode, struct file *file)
@@ -20,7 +21,8 @@ static const struct file_operations operations = {
 
 bool defer_flush(struct work_struct *work)
 {
-	struct file *file = anon_inode_getfile("[lttng-kvm]", &operations, work, O_RDONLY);
+	struct file *file = fallible(
+		ERR_PTR(-ENOMEM), anon_inode_getfile("[lttng-kvm]", &operations, work, O_RDONLY));
 
 	if (IS_ERR(file))
 		return false;

@@ -2,6 +2,7 @@
 #include <linux/module.h>
 
 #include "compat/kernel.h"
+#include "fault.h"
 #include "probes/arch.h"
 #include "probes/catalog.h"
 
@@ -105,8 +106,9 @@ int direct_arm(struct kvm_event *event)
 
 	if (event->is_direct)
 		return 0;
-	error = tracepoint_probe_register(event->file->event_call->tp,
-					  host_arch.direct[event->role].function, NULL);
+	error = fallible(-ENOMEM,
+			 tracepoint_probe_register(event->file->event_call->tp,
+						   host_arch.direct[event->role].function, NULL));
 	event->is_direct = !error;
 	return error;
 }

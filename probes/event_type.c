@@ -2,6 +2,7 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 
+#include "fault.h"
 #include "probes/event_type.h"
 
 LIST_HEAD(event_types);
@@ -43,7 +44,7 @@ struct event_type *event_type_create(const char *name, const struct field_spec *
 		return ERR_PTR(-E2BIG);
 	if (event_type_find(name))
 		return ERR_PTR(-EEXIST);
-	type = kzalloc(struct_size(type, fields, nr_fields), GFP_KERNEL);
+	type = fallible(NULL, kzalloc(struct_size(type, fields, nr_fields), GFP_KERNEL));
 	if (!type)
 		return ERR_PTR(-ENOMEM);
 	error = outlet_take(&type->outlet);
@@ -121,8 +122,9 @@ struct lttng_kernel_enum_desc *event_enumeration_create(const struct trace_enum_
 	unsigned int i, count = map->nr_rows;
 
 	/* One block: the descriptor, the entries, LTTng's copy of them, and pointers to them. */
-	desc = kvzalloc(sizeof(*desc) + count * (2 * sizeof(*entries) + sizeof(*pointers)),
-			GFP_KERNEL);
+	desc = fallible(NULL,
+			kvzalloc(sizeof(*desc) + count * (2 * sizeof(*entries) + sizeof(*pointers)),
+				 GFP_KERNEL));
 	if (!desc)
 		return NULL;
 	entries = (void *)(desc + 1);

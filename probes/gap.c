@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/spinlock.h>
 
+#include "fault.h"
 #include "probes/gap.h"
 #include "probes/writer.h"
 
@@ -101,7 +102,8 @@ void gap_dump(const struct lttng_kernel_session *session)
 
 struct gaps *gaps_create(const struct event_type *type, const struct event_type *also)
 {
-	struct gaps *gaps = kzalloc(struct_size(gaps, errors, nr_cpu_ids + 1), GFP_KERNEL);
+	struct gaps *gaps =
+		fallible(NULL, kzalloc(struct_size(gaps, errors, nr_cpu_ids + 1), GFP_KERNEL));
 
 	if (!gaps)
 		return NULL;

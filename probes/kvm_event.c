@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "fault.h"
 #include "probes/kvm_event.h"
 #include "probes/arch.h"
 
@@ -87,7 +88,7 @@ static struct event_type *describe(struct kvm_event *event, struct trace_event_c
 
 struct kvm_event *kvm_event_create(struct trace_event_call *call, const struct event_type *span)
 {
-	struct kvm_event *event = kzalloc(sizeof(*event), GFP_KERNEL);
+	struct kvm_event *event = fallible(NULL, kzalloc(sizeof(*event), GFP_KERNEL));
 	int error = -E2BIG;
 
 	if (!event)
@@ -121,7 +122,7 @@ int kvm_event_hold(struct kvm_event *event)
 
 	if (event->file)
 		return 0;
-	file = trace_get_event_file(NULL, event->system, event->name);
+	file = fallible(ERR_PTR(-EBUSY), trace_get_event_file(NULL, event->system, event->name));
 	if (IS_ERR(file))
 		return PTR_ERR(file);
 	if (!kvm_event_system(file->event_call) ||

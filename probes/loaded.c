@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "fault.h"
 #include "probes/loaded.h"
 
 struct search {
@@ -25,7 +26,7 @@ struct module *loaded_module_get(const char *name)
 	struct search search = { .notifier.notifier_call = consider, .name = name };
 
 	/* A new notifier is told of every module that is there already. */
-	if (!register_tracepoint_module_notifier(&search.notifier))
+	if (!fallible(-ENOMEM, register_tracepoint_module_notifier(&search.notifier)))
 		unregister_tracepoint_module_notifier(&search.notifier);
 	return search.found;
 }

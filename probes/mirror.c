@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/perf_event.h>
 
+#include "fault.h"
 #include "probes/mirror.h"
 #include "probes/arch.h"
 #include "probes/hit.h"
@@ -66,7 +67,8 @@ static struct perf_event *create_counter(struct kvm_event *event, unsigned int c
 		.sample_type = PERF_SAMPLE_RAW,
 	};
 
-	return perf_event_create_kernel_counter(&attr, cpu, NULL, handlers[event->role], event);
+	return fallible(ERR_PTR(-ENOMEM), perf_event_create_kernel_counter(
+						  &attr, cpu, NULL, handlers[event->role], event));
 }
 
 static bool arm_cpu(struct kvm_event *event, unsigned int cpu)
@@ -110,7 +112,8 @@ bool mirror_arm(struct kvm_event *event)
 	unsigned int cpu;
 
 	if (!event->counters) {
-		event->counters = kcalloc(nr_cpu_ids, sizeof(*event->counters), GFP_KERNEL);
+		event->counters =
+			fallible(NULL, kcalloc(nr_cpu_ids, sizeof(*event->counters), GFP_KERNEL));
 		if (!event->counters)
 			return false;
 		set_mirrored(event, true);

@@ -3,6 +3,7 @@
 #include <linux/module.h>
 
 #include "compat/kernel.h"
+#include "fault.h"
 #include "probes/outlet.h"
 
 static DECLARE_BITMAP(taken, NR_OUTLETS);
@@ -91,7 +92,7 @@ bool outlet_is_wanted(const struct outlet *outlet)
 int outlet_init(void (*changed)(bool gained))
 {
 	notify = changed;
-	return register_trace_lttng_kvm_call(run_call, NULL);
+	return fallible(-ENOMEM, register_trace_lttng_kvm_call(run_call, NULL));
 }
 
 void outlet_exit(void)

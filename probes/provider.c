@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "fault.h"
 #include "probes/provider.h"
 #include "probes/event_type.h"
 
@@ -25,7 +26,7 @@ static int enlist(struct provider *provider)
 	int error;
 
 	provider->desc.provider_name = provider->name;
-	error = lttng_kernel_probe_register(&provider->desc);
+	error = fallible(-EEXIST, lttng_kernel_probe_register(&provider->desc));
 	provider->registered = !error;
 	if (error)
 		pr_err("LTTng's provider \"%s\" is taken (error %d): stock's %s is loaded. Stop lttng-sessiond, run \"rmmod %s\", and run \"make install\" for the modprobe rule that keeps it out\n",

@@ -9,6 +9,7 @@
 #include <linux/timekeeping.h>
 
 #include "compat/kvm.h"
+#include "fault.h"
 #include "probes/gap.h"
 #include "probes/span.h"
 #include "probes/writer.h"
@@ -145,7 +146,7 @@ bool span_start(void)
 
 	if (span_is_on())
 		return true;
-	slots = kvcalloc(NR_SLOTS, sizeof(*slots), GFP_KERNEL);
+	slots = fallible(NULL, kvcalloc(NR_SLOTS, sizeof(*slots), GFP_KERNEL));
 	rcu_assign_pointer(span_slots, slots);
 	gap_set(gaps, SCHEMA_GAP_ALL_CPUS, slots ? 0 : -ENOMEM);
 	return slots;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "fault.h"
 #include "statedump/statedump.h"
 #include "probes/catalog.h"
 #include "probes/loaded.h"
@@ -45,8 +46,9 @@ int statedump_init(void)
 	error = rows_init();
 	if (error)
 		return error;
-	error = tracepoint_probe_register_prio(start_tracepoint, on_statedump_start, NULL,
-					       HOOK_PRIORITY);
+	error = fallible(-ENOMEM,
+			 tracepoint_probe_register_prio(start_tracepoint, on_statedump_start, NULL,
+							HOOK_PRIORITY));
 	if (error)
 		rows_exit();
 	return error;

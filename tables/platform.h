@@ -11,9 +11,11 @@
 #include <linux/string.h>
 #include <linux/types.h>
 
-#define table_zalloc(size) kzalloc(size, GFP_KERNEL)
-#define table_realloc(block, size) krealloc(block, size, GFP_KERNEL)
-#define table_strdup(text) kstrdup(text, GFP_KERNEL)
+#include "fault.h"
+
+#define table_zalloc(size) fallible(NULL, kzalloc(size, GFP_KERNEL))
+#define table_realloc(block, size) fallible(NULL, krealloc(block, size, GFP_KERNEL))
+#define table_strdup(text) fallible(NULL, kstrdup(text, GFP_KERNEL))
 #define table_free(block) kfree(block)
 #else
 #include <ctype.h>

@@ -12,8 +12,8 @@ def pytest_addoption(parser):
 
 
 def applies(item, target):
-    # amd-backports is amd-trixie with another kernel, and runs the same tests.
-    names = {target.name, target.name.replace("backports", "trixie")}
+    # amd-backports and amd-debug are amd-trixie and amd with another kernel, and run their tests.
+    names = {target.name, target.name.replace("backports", "trixie").removesuffix("-debug")}
     return (all(target.arch in mark.args for mark in item.iter_markers("arch"))
             and all(names & set(mark.args) for mark in item.iter_markers("target"))
             and not any(names & set(mark.args) for mark in item.iter_markers("not_target")))

@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Count a guest's exits again and again, while random things are done to its host."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from random import Random
+from typing import Sequence
+
+from lab import TARGETS, Host, LabError
+from moduletests.checkers import leaks, lockdep_is_on
+from moduletests.ctf import Trace
+from moduletests.recording import assert_counted, unload
+
+from .actions import BUSY_GUEST, DISTURBANCES, UPHEAVALS, create
+
+TIMEOUT_S = 600
+COUNTED = ("kvm_x86_exit", "vmexit_span")
+
+
+class Stress:
+    """The seed decides what is done, and in which order. It can't repeat the timing."""
+
+    def __init__(self, host: Host, seed: int) -> None:
+        self.host, self.rng = host, Random(seed)
+        self.done: Counter[str] = Counter()
+
+    def at_once(self, names: Sequence[str]) -> None:
+        print(f"  {', '.join(names)}", flush=True)
+        jobs = [self.host.start((DISTURBANCES | UPHEAVALS)[name](self.rng)) for name in names]
+        for name, job in zip(names, jobs):
+            self.done[name] += job.wait(TIMEOUT_S, check=False).status == 0
+        self.host.check_kernel()
+
+    def count_exits(self, folder: Path) -> None:
+        host = self.host
+        host.run("rm -rf /tmp/count && mkdir -p /tmp/count /tmp/chaos && "
+                 "lttng create count -o /tmp/count/trace && "
+                 "lttng enable-channel -k -s count all --subbuf-size 1M --num-subbuf 4 && "
+                 f"lttng enable-event -k -s count -c all {','.join(COUNTED)},kvm_statedump_gap && "
+                 "lttng start count")
+        for name in ("snapshots", "rotating"):
+            host.run(create(self.rng, name), check=False)
+        guest = host.start(f"{BUSY_GUEST} --vcpus 2 --until /tmp/count/enough")
+        for _ in range(4):
+            self.at_once(self.rng.sample(list(DISTURBANCES), 3))
+        host.run("touch /tmp/count/enough")
+        counts = json.loads(guest.wait().stdout)
+        host.run("lttng destroy count")
+        host.get("/tmp/count/trace", folder)
+
+        messages = subprocess.check_output(["babeltrace2", folder, "-c", "sink.utils.counter"],
+                                           text=True)
+        if re.search(r"\b[1-9]\d* Discarded", messages):
+            self.done["counts with reported loss"] += 1
+            return
+        trace = Trace(folder)
+        try:
+            for event in COUNTED:
+                assert_counted(trace, event, counts)
+            self.done["exact counts"] += 1
+        except AssertionError:
+            if not trace.of("kvm_statedump_gap"):
+                raise
+            self.done["counts with reported loss"] += 1
+
+    def upheave(self) -> None:
+        self.at_once([self.rng.choice(list(UPHEAVALS)), *self.rng.sample(list(DISTURBANCES), 2)])
+        if self.host.run("lttng --no-sessiond list", check=False).status:
+            self.host.stop_sessiond()
+        self.host.restore()
+        self.host.run(f"modprobe {self.host.target.module} && rm -rf /tmp/chaos")
+
+    def run(self, minutes: float) -> None:
+        began = time.monotonic()
+        while (elapsed := time.monotonic() - began) < minutes * 60:
+            print(f"stress: at {elapsed:.0f} s", flush=True)
+            with tempfile.TemporaryDirectory() as folder:
+                self.count_exits(Path(folder))
+            self.upheave()
+        assert self.done["exact counts"], "no count could be checked"
+        if self.host.target.debug:
+            unload(self.host)
+            leaked = leaks(self.host)
+            assert not leaked, leaked
+            assert lockdep_is_on(self.host)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="make stress", description=__doc__)
+    parser.add_argument("--target", default="amd-debug",
+                        choices=[name for name in TARGETS if name.startswith("amd")])
+    parser.add_argument("--seed", type=int, default=int(time.time()))
+    parser.add_argument("--minutes", type=float, default=30)
+    options = parser.parse_args()
+    again = f"make stress STRESS_TARGET={options.target} SEED={options.seed}"
+    print(f"stress: {again}", flush=True)
+    try:
+        with Host(TARGETS[options.target]) as host:
+            stress = Stress(host, options.seed)
+            stress.run(options.minutes)
+    except (AssertionError, LabError):
+        print(f"stress: FAILED. To repeat it: {again}", file=sys.stderr)
+        raise
+    for name, count in sorted(stress.done.items()):
+        print(f"{count:6} {name}")
+    print("stress: passed")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

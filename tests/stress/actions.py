@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The things that are done to a host at random, as scripts. Any of them may be refused."""
+
+from random import Random
+from typing import Callable
+
+RULES = ("'kvm_*'", "kvm_x86_exit,kvm_x86_entry", "vmexit_span", "'kvm_mmu_*',kvm_mmio",
+         "'kvm_statedump_*',kvm_x86_pio", "vmexit_span --filter 'duration_ns > 100000'",
+         "kvm_x86_exit --filter 'reason == 114'")
+TRACEPOINTS = ("kvm_exit", "kvm_entry", "kvm_mmio", "kvm_cpuid")
+BUSY_GUEST = "kvm-guest --cpuid 20 --port-read 5 --mmio-read 5 --halt 2 --pause-ms 200"
+
+
+def session(rng: Random) -> str:
+    """Of two tracing sessions, one takes snapshots and the other can rotate."""
+    return rng.choice(("snapshots", "rotating"))
+
+
+def create(rng: Random, name: str | None = None) -> str:
+    name = name or session(rng)
+    return (f"lttng create {name} -o /tmp/chaos/{name} {'--snapshot' * (name == 'snapshots')} && "
+            f"lttng enable-channel -k -s {name} all --subbuf-size 32k --num-subbuf 2 && "
+            f"lttng enable-event -k -s {name} -c all {rng.choice(RULES)} && lttng start {name}")
+
+
+def ftrace(rng: Random) -> str:
+    switch = f"/sys/kernel/tracing/events/kvm/{rng.choice(TRACEPOINTS)}/enable"
+    return f"echo 1 >{switch} && sleep 1 && echo 0 >{switch}"
+
+
+# These leave a tracing session that counts exits undisturbed.
+DISTURBANCES: dict[str, Callable[[Random], str]] = {
+    "create": create,
+    "start": lambda rng: f"lttng start {session(rng)}",
+    "stop": lambda rng: f"lttng stop {session(rng)}",
+    "enable": lambda rng: f"lttng enable-event -k -s {session(rng)} -c all {rng.choice(RULES)}",
+    "rotate": lambda rng: "lttng rotate rotating",
+    "snapshot": lambda rng: "lttng snapshot record -s snapshots",
+    "regenerate": lambda rng: f"lttng regenerate statedump -s {session(rng)}",
+    "destroy": lambda rng: f"lttng destroy {session(rng)}",
+    "run a VM": lambda rng: f"{BUSY_GUEST} --vms {rng.randint(1, 2)} --vcpus {rng.randint(1, 3)}",
+    "kill a VM": lambda rng: (f"{BUSY_GUEST} --vcpus 2 --until /never & "
+                              f"sleep {rng.uniform(0, 2):.2f}; kill -KILL $!; ! wait $!"),
+    "hotplug": lambda rng: ("cd /sys/devices/system/cpu/cpu1 && echo 0 >online && "
+                            f"sleep {rng.uniform(0, 1):.2f} && echo 1 >online"),
+    "perf": lambda rng: (f"perf record -a -B -N --synth=no -e kvm:{rng.choice(TRACEPOINTS)} "
+                         "-o /tmp/chaos/perf$$ sleep 1"),
+    "ftrace": ftrace,
+    "bpftrace": lambda rng: (f"bpftrace -e 'tracepoint:kvm:{rng.choice(TRACEPOINTS)} "
+                             "{ @ = count(); } interval:s:1 { exit(); }'"),
+}
+
+
+def reload_module(rng: Random) -> str:
+    lane = rng.choice(("auto", "mirror"))
+    return ("lttng destroy --all; rmmod lttng_probe_kvm_x86; status=$?; "
+            f"modprobe lttng-probe-kvm-x86 lane={lane} && exit $status")
+
+
+# These end it, so they come between two counts.
+UPHEAVALS: dict[str, Callable[[Random], str]] = {
+    "kill the daemon": lambda rng: "pkill -KILL -o -x lttng-sessiond",
+    "reload the module": reload_module,
+    "reload KVM": lambda rng: ("lttng stop snapshots; lttng stop rotating; for try in {1..30}; do "
+                               "rmmod kvm_amd; rmmod kvm && break; sleep 0.5; done; "
+                               "[ $try != 30 ] && modprobe kvm_amd"),
+}
