@@ -16,7 +16,8 @@ MIRRORED = "kvm_userspace_exit"
 
 def sites_in_the_source():
     patterns = ("module.c", "probes/**/*.c", "statedump/*.c", "tables/*.c")
-    return sum(len(re.findall(r"\b(?:fallible|table_(?:zalloc|realloc|strdup))\(", path.read_text()))
+    site = re.compile(r"\b(?:fallible|table_(?:zalloc|realloc|strdup))\(")
+    return sum(len(site.findall(path.read_text()))
                for pattern in patterns for path in TREE.glob(pattern))
 
 
