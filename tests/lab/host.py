@@ -151,6 +151,7 @@ class Host:
                 self.run(f"{UNPACK} /", stdin=self._overlay)
                 self.load_kvm()
                 self.start_sessiond()
+                self.run("test -e /proc/lttng || { echo LTTng did not load; dmesg | tail; false; }")
 
     def kill(self) -> None:
         if self._emulator:

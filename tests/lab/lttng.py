@@ -40,6 +40,22 @@ def _trim(source: Path) -> None:
     kbuild.write_text(re.sub(r"^obj-.* tests/$", "", kbuild.read_text(), flags=re.M))
 
 
+def _mend_for_riscv(source: Path) -> None:
+    """Without this, LTTng does not load on Debian's RISC-V kernel.
+
+    It finds kallsyms_lookup_name() by putting a kprobe on it. The kernel refuses a kprobe on the
+    8 bytes that ftrace owns at the start of a function, so this puts it just after them.
+    """
+    path = source / "src/wrapper/kallsyms.c"
+    text = path.read_text()
+    for line, mended in (("ret = register_kprobe(&probe);", "probe.offset = 8; {}"),
+                         ("unregister_kprobe(&probe);", "{} addr -= 8;")):
+        if line not in text:
+            raise LabError(f"{path} has changed: see whether RISC-V still needs this edit")
+        text = text.replace(line, mended.format(line))
+    path.write_text(text)
+
+
 @functools.cache
 def stock_lttng(target: Target) -> Lttng:
     """The suite's LTTng, or the source tree that LAB_LTTNG_SRC names."""
@@ -56,6 +72,8 @@ def stock_lttng(target: Target) -> Lttng:
             Archive(target.release).unpack(["lttng-modules-dkms"], path / "package")
             next(path.glob("package/usr/src/lttng-modules-*")).rename(source)
         _trim(source)
+        if target.arch == "riscv":
+            _mend_for_riscv(source)
         call("make", JOBS, f"KERNELDIR={kernel.headers}", "KCFLAGS=-g0",
              *kbuild_variables(target), "modules", cwd=source)
 

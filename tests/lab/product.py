@@ -57,15 +57,7 @@ def lint_module(target: Target) -> None:
 
 def _install_module(target: Target, copy: Path, stage: Path) -> None:
     call("make", JOBS, "modules", *module_variables(target), cwd=copy)
-    if (copy / "mk/install.mk").exists():
-        call("make", "install-modules", f"DESTDIR={stage}", *module_variables(target), cwd=copy)
-        return
-    copy_module(copy / f"{target.module}.ko",
-                stage / "lib/modules" / debian_kernel(target).release / "updates")
-    rule = "modprobe-x86.conf" if target.arch == "x86" else "modprobe.conf.in"
-    (stage / "etc/modprobe.d").mkdir(parents=True)
-    (stage / "etc/modprobe.d/lttng-kvm.conf").write_text(
-        (copy / "share" / rule).read_text().replace("@ARCH@", target.arch))
+    call("make", "install-modules", f"DESTDIR={stage}", *module_variables(target), cwd=copy)
 
 
 def _install_guests(target: Target, copy: Path, programs: Path) -> None:
@@ -96,8 +88,7 @@ def overlay(target: Target) -> bytes:
         stage = Path(folder)
         programs = stage / "usr/local/bin"
         programs.mkdir(parents=True)
-        if (copy / "share").exists():
-            shutil.copytree(copy / "share", stage / "usr/share/lttng-kvm")
+        shutil.copytree(copy / "share", stage / "usr/share/lttng-kvm")
         if "module" not in omitted:
             _install_module(target, copy, stage)
         if "guests" not in omitted:
