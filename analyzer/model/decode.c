@@ -27,9 +27,24 @@ bool decode_meaning(const struct names *names, const struct event *event, const 
 	       stock_decode(event, out);
 }
 
+/* The kernel doesn't say which fields are addresses or bits, but it names them alike. */
+static bool reads_best_in_hex(const struct field *field)
+{
+	static const char *const endings[] = { "rip",	    "pc",   "gpa",  "gva",   "hva",
+					       "ipa",	    "gfn",  "pfn",  "addr",  "address",
+					       "pte",	    "port", "insn", "ecx",   "function",
+					       "val",	    "data", "role", "info1", "info2",
+					       "error_code" };
+
+	for (size_t i = 0; !field->is_signed && i < G_N_ELEMENTS(endings); i++)
+		if (g_str_has_suffix(field->name, endings[i]))
+			return true;
+	return field->base == 16;
+}
+
 static void append_integer(const struct field *field, uint64_t value, GString *out)
 {
-	if (field->base == 16)
+	if (reads_best_in_hex(field))
 		g_string_append_printf(out, "0x%" PRIx64,
 				       value & (UINT64_MAX >> (64 - field->bits)));
 	else if (field->is_signed)

@@ -107,6 +107,20 @@ static gboolean same_rule(const void *left, const void *right)
 	       a->is_flags == b->is_flags;
 }
 
+static bool is_main(const struct name_rule *rule)
+{
+	return !rule->part[0] || !strcmp(rule->part, rule->field);
+}
+
+/* A field reads as its main value, and then its parts from the lowest bit up. */
+static int reading_order(const void *left, const void *right)
+{
+	const struct name_rule *a = *(struct name_rule *const *)left,
+			       *b = *(struct name_rule *const *)right;
+
+	return is_main(a) != is_main(b) ? is_main(b) - is_main(a) : (int)a->shift - (int)b->shift;
+}
+
 static void add_rule(struct names *names, const struct event *event)
 {
 	struct name_rule *rule = g_new(struct name_rule, 1);
@@ -138,6 +152,7 @@ static void add_rule(struct names *names, const struct event *event)
 		g_hash_table_insert(names->rules_by_event, rule->event, siblings);
 	}
 	g_ptr_array_add(siblings, rule);
+	g_ptr_array_sort(siblings, reading_order);
 	g_ptr_array_add(names->rules, rule);
 }
 
@@ -186,11 +201,6 @@ const char *names_lookup(const struct names *names, const char *table, uint64_t 
 	if (found && !row && (id == narrow || id == wide))
 		row = g_hash_table_lookup(found->by_id, id == narrow ? &wide : &narrow);
 	return row ? row->symbol : NULL;
-}
-
-static bool is_main(const struct name_rule *rule)
-{
-	return !rule->part[0] || !strcmp(rule->part, rule->field);
 }
 
 const char *names_of_value(const struct names *names, const char *event, const char *field,
@@ -250,14 +260,12 @@ bool names_decode(const struct names *names, const struct event *event, const st
 	const GPtrArray *rules = g_hash_table_lookup(names->rules_by_event, event->class->name);
 	size_t start = out->len;
 
-	/* The main value comes first, whatever the order of the rows. */
-	for (unsigned int i = 0; rules && i < 2 * rules->len; i++) {
-		const struct name_rule *rule = rules->pdata[i % rules->len];
+	for (unsigned int i = 0; rules && i < rules->len; i++) {
+		const struct name_rule *rule = rules->pdata[i];
 		const char *symbol;
 		uint64_t value;
 
-		if (strcmp(rule->field, field->name) != 0 || is_main(rule) != (i < rules->len) ||
-		    !applies(rule, event))
+		if (strcmp(rule->field, field->name) != 0 || !applies(rule, event))
 			continue;
 		value = (unextended(event, field) >> rule->shift) & rule->mask;
 		symbol = rule->is_flags && value ? NULL : names_lookup(names, rule->table, value);

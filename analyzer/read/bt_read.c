@@ -87,9 +87,7 @@ static int64_t time_of(struct reader *r, const bt_clock_snapshot *snapshot)
 	if (bt_clock_snapshot_get_ns_from_origin(snapshot, &ns))
 		bt_current_thread_clear_error();
 	ns = CLAMP(ns, 0, TIME_MAX - 1);
-	if (!r->begun)
-		r->trace->begin = ns;
-	r->begun = true;
+
 	r->trace->end = MAX(r->trace->end, ns);
 	return ns;
 }
@@ -99,10 +97,14 @@ static void take_event(struct reader *r, const bt_message *message)
 	const bt_event *from = bt_message_event_borrow_event_const(message);
 	struct event event = { .class = bind_class(r, bt_event_borrow_class_const(from)) };
 
-	if (!event.class->binding ||
-	    !bt_message_event_borrow_stream_class_default_clock_class_const(message))
+	if (!bt_message_event_borrow_stream_class_default_clock_class_const(message))
 		return;
 	event.time = time_of(r, bt_message_event_borrow_default_clock_snapshot_const(message));
+	if (!r->begun)
+		r->trace->begin = event.time;
+	r->begun = true;
+	if (!event.class->binding)
+		return;
 	bt_event_convert(&r->converter, from, &event);
 	r->stopped = !r->sink->event(r->sink->data, &event);
 }

@@ -261,42 +261,42 @@ static gboolean save_position(void *key, void *stream, void *positions)
 	return false;
 }
 
-/* A snapshot's tables are as old as its tracing session, so they don't count if anything else does.
- */
-static void measure_trace(struct reader *r)
-{
-	struct trace *trace = r->trace;
-
-	trace->begin = TIME_MAX;
-	trace->end = 0;
-	for (int any = 0; any <= 1 && trace->begin == TIME_MAX; any++) {
-		for (unsigned int i = 0; i < r->streams->len; i++) {
-			const struct ctf_stream *s = r->streams->pdata[i];
-
-			if (s->channel && (any || channel_use(s->channel).timed))
-				trace->begin =
-					MIN(trace->begin,
-					    g_array_index(s->files, struct ctf_file, 0).begin);
-			trace->end = MAX(trace->end, s->position.end);
-		}
-	}
-	if (trace->begin == TIME_MAX)
-		trace->begin = 0;
-}
-
-static void start_stream(struct reader *r, struct ctf_stream *s)
+/* Returns the time of its first event, or TIME_MAX. */
+static int64_t start_stream(struct reader *r, struct ctf_stream *s)
 {
 	struct channel_use use = channel_use(s->channel);
+	int64_t first;
 
 	s->harmless = !use.wanted_timed;
-	if (use.wanted) {
+	if (use.wanted)
 		s->window_size = CLAMP(WINDOW_BUDGET / r->streams->len, MIN_WINDOW, MAX_WINDOW);
-		if (advance(s))
-			r->heap[r->nr_live++] = s;
-	} else {
-		while (ctf_stream_next_packet(s))
-			continue;
+	if (!advance(s))
+		return TIME_MAX;
+	first = s->time;
+	if (use.wanted)
+		r->heap[r->nr_live++] = s;
+	while (!use.wanted && ctf_stream_next_packet(s))
+		continue;
+	return first;
+}
+
+/*
+ * A trace begins with its first event, as packets are opened well before `lttng start`.
+ * But a snapshot's tables are older than all its other packets, and don't count.
+ */
+static int64_t start_streams(struct reader *r)
+{
+	int64_t event = TIME_MAX, packet = TIME_MAX;
+
+	for (unsigned int i = 0; i < r->streams->len; i++) {
+		struct ctf_stream *s = r->streams->pdata[i];
+		int64_t first = start_stream(r, s);
+
+		event = MIN(event, first);
+		if (channel_use(s->channel).timed)
+			packet = MIN(packet, g_array_index(s->files, struct ctf_file, 0).begin);
 	}
+	return MAX(event == TIME_MAX ? 0 : event, packet == TIME_MAX ? 0 : packet);
 }
 
 bool ctf_read(struct trace *trace, const struct trace_sink *sink, GError **err)
@@ -313,13 +313,14 @@ bool ctf_read(struct trace *trace, const struct trace_sink *sink, GError **err)
 		event->class.binding = sink->bind(sink->data, &event->class);
 	}
 	g_tree_foreach(by_name, add_stream, &r);
-	measure_trace(&r);
+
 	r.heap = g_new(struct ctf_stream *, streams->len);
 	r.elements = g_new(uint64_t, MAX_ELEMENTS);
-	for (unsigned int i = 0; i < streams->len; i++)
-		start_stream(&r, streams->pdata[i]);
+	trace->begin = start_streams(&r);
 	merge(&r);
-	measure_trace(&r);
+	for (unsigned int i = 0; i < streams->len; i++)
+		trace->end =
+			MAX(trace->end, ((struct ctf_stream *)streams->pdata[i])->position.end);
 	if (sink->positions) {
 		if (!*sink->positions)
 			*sink->positions =

@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The events and a few rows of each table, as docs/schema.md and the kernel have them."""
+
+from typing import NamedTuple
+
+
+class Isa(NamedTuple):
+    arch: str
+    table: str
+    reasons: dict[int, str]
+    halt: int
+    exit_fields: str
+
+
+X86_EXIT = "u32 exit_reason, u64 guest_rip, u32 isa"
+ISAS = {
+    "vmx": Isa("x86", "vmx_kvm_exit", {
+        1: "EXTERNAL_INTERRUPT", 10: "CPUID", 12: "HLT", 18: "VMCALL", 20: "VMLAUNCH",
+        30: "IO_INSTRUCTION", 31: "MSR_READ", 33: "INVALID_STATE", 48: "EPT_VIOLATION",
+        74: "BUS_LOCK", 75: "NOTIFY"}, 12, X86_EXIT),
+    "svm": Isa("x86", "svm_kvm_exit", {
+        1: "read_cr1", 20: "write_cr4", 96: "interrupt", 114: "cpuid", 120: "hlt", 123: "io",
+        124: "msr", 129: "hypercall", 1024: "npf", 0x80000001: "vmgexit_mmio_read",
+        0xffffffff: "invalid_guest_state"}, 120, X86_EXIT),
+    "arm64": Isa("arm64", "arm64_kvm_reason", {
+        1: "WFx", 0x16: "HVC64", 0x24: "DABT_LOW", 0x80000000: "IRQ"},
+        1, "s32 ret, u32 esr_ec, u64 vcpu_pc"),
+    "riscv": Isa("riscv", "riscv_kvm_reason", {
+        5: "EXC_LOAD_ACCESS", 10: "EXC_SUPERVISOR_SYSCALL", 22: "EXC_VIRTUAL_INST_FAULT",
+        0x80000005: "IRQ_S_TIMER"}, 22, "u64 sepc, u64 scause"),
+}
+
+# Fired by a thread: these get vm_pid and vm_tid. A leading _ stands for kvm_ARCH_.
+KVM_EVENTS = {
+    "_entry": "u32 vcpu_id",
+    "_pio": "u32 rw, u32 port, u32 size, u32 count, u32 val",
+    "_msr": "u32 write, u32 ecx, u64 data, u8 exception",
+    "_cpuid": "u32 function, u32 index",
+    "_hypercall": "u64 nr, u64 a0",
+    "_vcpu_wakeup": "u64 ns, u8 waited, u8 valid",
+    "_write_tsc_offset": "u32 vcpu_id, u64 previous_tsc_offset, u64 next_tsc_offset",
+    "kvm_mmio": "u32 type, u32 len, u64 gpa, u64 val",
+    "kvm_userspace_exit": "u32 reason, s32 errno",
+    "kvm_fpu": "u32 load",
+    "kvm_mmu_get_page": "u64 gfn, u32 role",
+    "vmexit_span": "enum reason, u64 duration_ns, u64 guest_rip, u32 vcpu_id",
+}
+
+OTHER_EVENTS = {
+    "kvm_statedump_host": "u32 schema, string arch, string isa, string lane",
+    "kvm_statedump_enum": "string table, u64 id, string symbol",
+    "kvm_statedump_enum_field": "string event, string field, string part, string table, u8 shift,"
+                                "u64 mask, u8 is_flags, string when_field, u64 when_value",
+    "kvm_statedump_vcpu": "s32 vm_pid, s32 vm_tid, u32 vcpu_id, u64 tsc_offset, u64 tsc_ratio,"
+                          "u8 tsc_shift",
+    "kvm_statedump_clock": "u64 counter, u64 khz",
+    "kvm_statedump_gap": "string event, s32 cpu, s32 error",
+    "lttng_statedump_process_state": "s32 tid, s32 pid, s32 ppid, comm name",
+    "sched_switch": "comm prev_comm, s32 prev_tid, s32 prev_prio, s64 prev_state,"
+                    "comm next_comm, s32 next_tid, s32 next_prio",
+    "sched_waking": "comm comm, s32 tid, s32 prio, s32 target_cpu",
+    "sched_wakeup": "comm comm, s32 tid, s32 prio, s32 target_cpu",
+    "sched_migrate_task": "comm comm, s32 tid, s32 prio, s32 orig_cpu, s32 dest_cpu",
+    "sched_process_exec": "string filename, s32 tid, s32 old_tid",
+}
