@@ -78,7 +78,8 @@ static int on_module_change(struct notifier_block *notifier, unsigned long state
 	return NOTIFY_OK;
 }
 
-static struct notifier_block module_notifier = { .notifier_call = on_module_change };
+/* Ahead of ftrace's, at 1, which frees the event files that arming may still be looking at. */
+static struct notifier_block module_notifier = { .notifier_call = on_module_change, .priority = 2 };
 
 /* LTTng checks no ABI when a probe registers, and its structures change between releases. */
 static int __init check_lttng_version(void)

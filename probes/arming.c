@@ -128,6 +128,7 @@ static void watch(struct work_struct *work)
 		gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, mirror_may_be_hidden(event) ? -EBUSY : 0);
 		any = true;
 	}
+	gap_tell_newcomers();
 	if (must_retry)
 		queue_work(queue, &arm_work);
 	else if (any)

@@ -10,6 +10,8 @@
 struct gaps {
 	struct list_head node;
 	const struct event_type *types[NR_DEPENDENTS];
+	unsigned int nr_open;
+	unsigned long audience; /* when its gaps were last written */
 	int errors[]; /* by CPU + 1 */
 };
 
@@ -34,7 +36,7 @@ static void write_row(const struct lttng_kernel_session *session, void *argument
 		{ .number = change->error },
 	};
 
-	writer_emit_row(row_type, session, row);
+	writer_emit_row(row_type, session, session == WRITER_NO_SESSION, row);
 }
 
 static bool has_gap(const struct event_type *type, int cpu)
@@ -47,19 +49,37 @@ static bool has_gap(const struct event_type *type, int cpu)
 	return false;
 }
 
+/* Changes whenever somebody starts or stops listening to this source, or to gaps. */
+static unsigned long audience_of(const struct gaps *gaps)
+{
+	unsigned long audience = (unsigned long)outlet_listeners(&row_type->outlet);
+	unsigned int i;
+
+	for (i = 0; i < NR_DEPENDENTS && gaps->types[i]; i++)
+		audience = 31 * audience + (unsigned long)outlet_listeners(&gaps->types[i]->outlet);
+	return audience;
+}
+
 static void apply(void *argument)
 {
 	struct change *change = argument;
+	struct gaps *gaps = change->gaps;
 	unsigned long flags;
 	unsigned int i;
 
 	raw_spin_lock_irqsave(&lock, flags);
-	WRITE_ONCE(change->gaps->errors[change->cpu + 1], change->error);
-	for (i = 0; i < NR_DEPENDENTS; i++) {
-		change->type = change->gaps->types[i];
+	if (!gaps->nr_open)
+		gaps->audience = audience_of(gaps);
+	gaps->nr_open += !!change->error - !!gaps->errors[change->cpu + 1];
+	WRITE_ONCE(gaps->errors[change->cpu + 1], change->error);
+	for (i = 0; i < NR_DEPENDENTS && gaps->types[i]; i++) {
+		change->type = gaps->types[i];
 		/* Spans have several sources, and their gap closes with the last. */
-		if (change->type && (change->error || !has_gap(change->type, change->cpu)))
-			writer_for_each_session(change->type, write_row, change);
+		if (!writer_records(change->type, NULL) ||
+		    (!change->error && has_gap(change->type, change->cpu)))
+			continue;
+		writer_for_each_session(change->type, write_row, change);
+		write_row(WRITER_NO_SESSION, change);
 	}
 	raw_spin_unlock_irqrestore(&lock, flags);
 }
@@ -77,7 +97,20 @@ void gap_set(struct gaps *gaps, int cpu, int error)
 	outlet_call(apply, &change);
 }
 
-void gap_dump(const struct lttng_kernel_session *session)
+/* For `change`'s source and type. Called with the lock held. */
+static void write_open_gaps(const struct lttng_kernel_session *session, void *argument)
+{
+	struct change *change = argument;
+
+	for (change->cpu = SCHEMA_GAP_ALL_CPUS; change->cpu < (int)nr_cpu_ids; change->cpu++) {
+		change->error = change->gaps->errors[change->cpu + 1];
+		if (change->error)
+			write_row(session, change);
+	}
+}
+
+/* To `session`, or if that is NULL, to all who record a source whose audience has changed. */
+static void repeat(void *session)
 {
 	struct change change;
 	unsigned long flags;
@@ -85,19 +118,40 @@ void gap_dump(const struct lttng_kernel_session *session)
 
 	raw_spin_lock_irqsave(&lock, flags);
 	list_for_each_entry(change.gaps, &sources, node) {
-		for (i = 0; i < NR_DEPENDENTS; i++) {
+		unsigned long audience = audience_of(change.gaps);
+
+		if (!change.gaps->nr_open || (!session && audience == change.gaps->audience))
+			continue;
+		if (!session)
+			change.gaps->audience = audience;
+		for (i = 0; i < NR_DEPENDENTS && change.gaps->types[i]; i++) {
 			change.type = change.gaps->types[i];
-			if (!change.type || !writer_records(change.type, session))
-				continue;
-			for (change.cpu = SCHEMA_GAP_ALL_CPUS; change.cpu < (int)nr_cpu_ids;
-			     change.cpu++) {
-				change.error = change.gaps->errors[change.cpu + 1];
-				if (change.error)
-					write_row(session, &change);
-			}
+			if (!session)
+				writer_for_each_session(change.type, write_open_gaps, &change);
+			else if (writer_records(change.type, session))
+				write_open_gaps(session, &change);
 		}
 	}
 	raw_spin_unlock_irqrestore(&lock, flags);
+}
+
+void gap_dump(struct lttng_kernel_session *session)
+{
+	repeat(session);
+}
+
+void gap_tell_newcomers(void)
+{
+	outlet_call(repeat, NULL);
+}
+
+void gap_note(const struct event_type *type, const struct lttng_kernel_session *session, int error)
+{
+	struct change change = { .type = type, .cpu = SCHEMA_GAP_ALL_CPUS, .error = error };
+
+	write_row(session, &change);
+	change.error = 0;
+	write_row(session, &change);
 }
 
 struct gaps *gaps_create(const struct event_type *type, const struct event_type *also)

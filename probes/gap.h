@@ -23,6 +23,10 @@ void gaps_destroy(struct gaps *gaps);
 void gap_set(struct gaps *gaps, int cpu, int error);
 
 /* Writes the open gaps that concern `session`. Called inside a probe. */
-void gap_dump(const struct lttng_kernel_session *session);
+void gap_dump(struct lttng_kernel_session *session);
+/* A running session that enables an event gets no statedump. This repeats the open gaps for it. */
+void gap_tell_newcomers(void);
+/* Tells `session` that some records of `type` were just left out. Called inside a probe. */
+void gap_note(const struct event_type *type, const struct lttng_kernel_session *session, int error);
 
 #endif

@@ -3,6 +3,7 @@
 #include <linux/log2.h>
 #include <linux/uaccess.h>
 
+#include "compat/unset.h"
 #include "probes/layout.h"
 
 /* Keeps every offset well inside perf's buffer. */
@@ -83,6 +84,26 @@ static void add_bytes(struct layout *layout, unsigned int offset, unsigned int s
 	}
 }
 
+static void note_if_unset(struct layout *layout, struct trace_event_call *call,
+			  const struct walk *walk)
+{
+	const struct compat_unset_field *known;
+	char printed[EVENT_NAME_SIZE + sizeof("REC->")];
+
+	snprintf(printed, sizeof(printed), "REC->%s", walk->field->name);
+	for (known = compat_unset_fields;
+	     known < compat_unset_fields + ARRAY_SIZE(compat_unset_fields); known++) {
+		if (strcmp(known->event, trace_event_name(call)) ||
+		    strcmp(known->field, walk->field->name) ||
+		    (!known->count && strstr(call->print_fmt, printed)) ||
+		    layout->nr_unset == ARRAY_SIZE(layout->unset))
+			continue;
+		layout->unset[layout->nr_unset++] =
+			(struct layout_unset){ walk->offset, walk->field->size, walk->field->align,
+					       layout_find(call, known->count) };
+	}
+}
+
 static u32 fingerprint(struct trace_event_call *call)
 {
 	struct walk walk = {};
@@ -102,7 +123,7 @@ unsigned int layout_init(struct layout *layout, struct trace_event_call *call,
 	unsigned int count = 0, used = 0;
 	struct walk walk = {};
 
-	layout->nr_steps = 0;
+	memset(layout, 0, sizeof(*layout));
 	layout->fingerprint = fingerprint(call);
 	while (next_field(call, &walk)) {
 		const struct trace_event_fields *field = walk.field;
@@ -135,6 +156,7 @@ unsigned int layout_init(struct layout *layout, struct trace_event_call *call,
 			.is_signed = field->is_signed,
 		};
 		add_bytes(layout, walk.offset, size);
+		note_if_unset(layout, call, &walk);
 	}
 	return count;
 }
@@ -152,6 +174,18 @@ struct layout_place layout_find(struct trace_event_call *call, const char *name)
 		if (!strcmp(walk.field->name, name) && classify(walk.field) == IS_INTEGER)
 			return (struct layout_place){ walk.offset, walk.field->size };
 	return (struct layout_place){};
+}
+
+void layout_clear_unset(const struct layout *layout, void *record)
+{
+	const struct layout_unset *unset;
+
+	for (unset = layout->unset; unset < layout->unset + layout->nr_unset; unset++) {
+		u64 kept = (u32)layout_read(unset->count, record) * (u64)unset->element_size;
+
+		if (kept < unset->size)
+			memset(record + unset->offset + kept, 0, unset->size - kept);
+	}
 }
 
 char *layout_pack_text(const struct layout_step *step, const void *record, size_t size, char *to)

@@ -34,9 +34,19 @@ struct layout_place {
 	u8 size;
 };
 
+/* A field whose elements, from the count on, the kernel leaves unset. */
+struct layout_unset {
+	u16 offset;
+	u16 size;
+	u8 element_size;
+	struct layout_place count;
+};
+
 struct layout {
 	unsigned int nr_steps;
 	struct layout_step steps[LAYOUT_MAX_SIZE / sizeof(u64) + LAYOUT_MAX_FIELDS];
+	unsigned int nr_unset;
+	struct layout_unset unset[2];
 	u32 fingerprint;
 };
 
@@ -47,6 +57,7 @@ unsigned int layout_init(struct layout *layout, struct trace_event_call *call,
 bool layout_matches(const struct layout *layout, struct trace_event_call *call);
 struct layout_place layout_find(struct trace_event_call *call, const char *name);
 
+void layout_clear_unset(const struct layout *layout, void *record);
 char *layout_pack_text(const struct layout_step *step, const void *record, size_t size, char *to);
 
 static __always_inline u64 layout_read(struct layout_place place, const void *record)

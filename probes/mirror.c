@@ -21,9 +21,11 @@ static __always_inline void mirror(struct perf_event *perf, struct perf_sample_d
 {
 	char payload[LAYOUT_MAX_SIZE + HIT_TAIL_SIZE + LAYOUT_SLACK] __uninitialized;
 	const struct kvm_event *event = perf->overflow_handler_context;
-	const void *record = data->raw->frag.data;
+	void *record = data->raw->frag.data;
 	struct hit hit = { .payload = payload, .role = role };
 
+	if (role == ROLE_OTHER && unlikely(event->layout.nr_unset))
+		layout_clear_unset(&event->layout, record);
 	hit.end = layout_pack(&event->layout, record, data->raw->frag.size, payload);
 	if (role != ROLE_OTHER) {
 		hit.vcpu = hit_vcpu();
@@ -65,6 +67,8 @@ static struct perf_event *create_counter(struct kvm_event *event, unsigned int c
 		.config = event->file->event_call->event.type,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_RAW,
+		/* Or perf takes it off and on again at each switch to a vCPU that uses the PMU. */
+		.pinned = 1,
 	};
 
 	return fallible(ERR_PTR(-ENOMEM), perf_event_create_kernel_counter(

@@ -185,7 +185,7 @@ static size_t pack_row(const struct event_type *type, const union row_value *val
 }
 
 void writer_emit_row(const struct event_type *type, const struct lttng_kernel_session *session,
-		     const union row_value *values)
+		     bool to_triggers, const union row_value *values)
 {
 	struct lttng_kernel_probe_ctx probe = { .interruptible = !irqs_disabled() };
 	char payload[ROW_MAX_SIZE] __uninitialized;
@@ -201,7 +201,8 @@ void writer_emit_row(const struct event_type *type, const struct lttng_kernel_se
 		struct lttng_kernel_channel_common *channel = channel_of(listener->data);
 
 		probe.event = listener->data;
-		if (channel && (!is_running(channel) || (session && session != channel->session)))
+		if (channel ? !is_running(channel) || (session && session != channel->session)
+			    : !to_triggers)
 			continue;
 		/* A row's values are laid out as the interpreter wants them. */
 		if (READ_ONCE(probe.event->enabled) && passes_filter(&probe, &values->number))

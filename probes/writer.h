@@ -18,9 +18,15 @@ union row_value {
 	const char *text;
 };
 
-/* Writes to `session` alone, or to all if that is NULL. Process trackers don't apply. */
+/* Matches no tracing session. */
+#define WRITER_NO_SESSION ERR_PTR(-ENOENT)
+
+/*
+ * Writes to `session` alone, or to all if that is NULL. Process trackers don't apply. Triggers
+ * belong to no session, so they are asked for apart.
+ */
 void writer_emit_row(const struct event_type *type, const struct lttng_kernel_session *session,
-		     const union row_value *values);
+		     bool to_triggers, const union row_value *values);
 
 bool writer_records(const struct event_type *type, const struct lttng_kernel_session *session);
 

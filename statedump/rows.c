@@ -18,7 +18,7 @@
 		.text = (value) \
 	}
 #define WRITE_ROW(row, session, ...) \
-	writer_emit_row(types[row], session, (const union row_value[]){ __VA_ARGS__ })
+	writer_emit_row(types[row], session, true, (const union row_value[]){ __VA_ARGS__ })
 
 enum row {
 	ROW_HOST,
@@ -137,8 +137,8 @@ void rows_write(const struct lttng_kernel_session *session)
 	preempt_disable();
 	wants_vcpus = writer_records(types[ROW_VCPU], session);
 	preempt_enable();
-	if (wants_vcpus)
-		vcpus_visit(write_vcpu, session);
+	if (wants_vcpus && !vcpus_visit(write_vcpu, session))
+		gap_note(types[ROW_VCPU], session, -E2BIG);
 }
 
 int rows_init(void)

@@ -14,10 +14,9 @@ static void on_statedump_start(void *data, struct lttng_kernel_session *session)
 {
 	if (!catalog_is_built())
 		return;
-	rows_write(session);
-	preempt_disable();
+	/* Gaps first: a host with very many vCPUs can fill a small channel. */
 	gap_dump(session);
-	preempt_enable();
+	rows_write(session);
 }
 
 static void dump_to_all(void *unused)

@@ -7,16 +7,24 @@
 #include "compat/kvm.h"
 #include "statedump/vcpus.h"
 
+/* Any user can open descriptors without end, and we can't be preempted. */
+#define MAX_DESCRIPTORS (1 << 23)
+#define MAX_VCPUS 16384
+#define MAX_VCPUS_OF_PROCESS 4096
+
 struct visit {
 	vcpu_visitor *visit;
 	const void *argument;
 	struct task_struct *task;
+	unsigned long nr_descriptors;
+	unsigned int nr_vcpus, nr_vcpus_of_process;
+	bool is_cut_short;
 };
 
 /* The descriptor table's lock is held, so the file stays, and with it the vCPU and its VM. */
 static int consider_file(const void *argument, struct file *file, unsigned int descriptor)
 {
-	const struct visit *visit = argument;
+	struct visit *visit = (struct visit *)argument;
 	struct kvm_vcpu *vcpu = file->private_data;
 
 	/* Anyone can give a file this name, but only the kernel names anonymous ones. */
@@ -26,31 +34,41 @@ static int consider_file(const void *argument, struct file *file, unsigned int d
 	/* Opening /proc/PID/fd/N with O_PATH makes a file with that name and no vCPU. */
 	if (!vcpu || file->f_mode & FMODE_PATH)
 		return 0;
-	if (vcpu->kvm->mm == visit->task->mm)
-		visit->visit(vcpu, visit->task->tgid, visit->argument);
+	if (vcpu->kvm->mm != visit->task->mm)
+		return 0;
+	if (++visit->nr_vcpus_of_process > MAX_VCPUS_OF_PROCESS || ++visit->nr_vcpus > MAX_VCPUS)
+		return -E2BIG;
+	visit->visit(vcpu, visit->task->tgid, visit->argument);
 	return 0;
 }
 
 static bool consider_thread(struct visit *visit)
 {
+	struct task_struct *task = visit->task;
 	bool is_alive;
 
-	task_lock(visit->task);
-	is_alive = visit->task->files && visit->task->mm;
-	if (is_alive)
-		iterate_fd(visit->task->files, 0, consider_file, visit);
-	task_unlock(visit->task);
+	task_lock(task);
+	is_alive = task->files && task->mm;
+	/* A child of vfork() has its parent's memory and descriptors, but is no VM. */
+	if (is_alive && task->mm != READ_ONCE(rcu_dereference(task->real_parent)->mm)) {
+		visit->nr_descriptors += files_fdtable(task->files)->max_fds;
+		visit->nr_vcpus_of_process = 0;
+		if (visit->nr_descriptors > MAX_DESCRIPTORS ||
+		    iterate_fd(task->files, 0, consider_file, visit))
+			visit->is_cut_short = true;
+	}
+	task_unlock(task);
 	return is_alive;
 }
 
-void vcpus_visit(vcpu_visitor *visitor, const void *argument)
+bool vcpus_visit(vcpu_visitor *visitor, const void *argument)
 {
 	struct visit visit = { .visit = visitor, .argument = argument };
 	struct task_struct *process;
 
 	/* The locks below can sleep on a real-time kernel, and we may not. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		return;
+		return true;
 	rcu_read_lock();
 	for_each_process(process) {
 		/* Threads share their descriptors, but the first one may have exited. */
@@ -59,4 +77,5 @@ void vcpus_visit(vcpu_visitor *visitor, const void *argument)
 				break;
 	}
 	rcu_read_unlock();
+	return !visit.is_cut_short;
 }
