@@ -5,7 +5,7 @@ lint:
 	tests/lab/run --lint-module
 
 # How clang-tidy compiles user-space C. Other files in mk/ may add to TIDY_FLAGS.
-TIDY_LIBRARIES = $(TOOLS_PACKAGES) cmocka
+TIDY_LIBRARIES = $(TOOLS_PACKAGES)
 tidy-flags:
 	@$(if $(TOOLS_GENERATED),$(MAKE) $(TOOLS_GENERATED) >/dev/null)
 	@echo -std=gnu11 -D_GNU_SOURCE '-DVERSION="$(VERSION)"' -I. -Iinclude -Ianalyzer -Itables \
