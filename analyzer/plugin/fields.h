@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Deep copies of libbabeltrace2's fields. A filter can't add to an event; it has to make another.
+ */
+#ifndef LTTNG_KVM_PLUGIN_FIELDS_H
+#define LTTNG_KVM_PLUGIN_FIELDS_H
+
+#include <babeltrace2/babeltrace.h>
+#include <glib.h>
+
+/* As GLib does, give up if memory runs out: these calls have no other way to fail. */
+void *must_exist(void *object);
+void must_succeed(int status);
+
+/* Returns a new reference. */
+bt_field_class *field_class_copy(bt_trace_class *trace, const bt_field_class *from);
+/* `to` may be a structure with more members at its end. Does nothing if `from` is NULL. */
+void field_copy(bt_field *to, const bt_field *from);
+
+#endif
