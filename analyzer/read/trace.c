@@ -38,12 +38,14 @@ static bool has_child(const char *folder, const char *name, GFileTest test)
 static bool search_folder(struct search *search, const char *folder, int depth, GError **err)
 {
 	g_autofree char *name = g_path_get_basename(folder);
-	char *real = realpath(folder, NULL);
+	struct stat st;
 	struct dirent **entries;
 	bool ok = true;
 	int count;
 
-	if (!real || !g_hash_table_add(search->visited, real))
+	if (stat(folder, &st) ||
+	    !g_hash_table_add(search->visited, g_strdup_printf("%ju:%ju", (uintmax_t)st.st_dev,
+							       (uintmax_t)st.st_ino)))
 		return true;
 	if (g_hash_table_size(search->visited) > MAX_FOLDERS)
 		return error_set(err,
@@ -77,7 +79,8 @@ static bool search_folder(struct search *search, const char *folder, int depth, 
 static GPtrArray *find_folders(const char *path, GError **err)
 {
 	g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func(g_free);
-	g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+	g_autoptr(GHashTable) visited =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	struct search search = { .found = found, .visited = visited };
 	struct stat st;
 	bool ok = false;

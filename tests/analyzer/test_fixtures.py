@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Real traces, one from each lab target, against their guests' own counts and libbabeltrace2."""
+
+import json
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from .tool import BUILD, DEADLINE, FIXTURES, TREE, document, pick, rows, run
+
+pytestmark = pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
+
+
+def guest(fixture):
+    return json.loads((fixture / "guest.json").read_text())
+
+
+def output(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True,
+                          timeout=DEADLINE).stdout
+
+
+def test_counts_by_vcpu_are_the_guests_own(fixture):
+    counted = guest(fixture)
+    found = document("report", fixture / "trace", "--by", "vcpu")
+    assert found["lost"] == {"events": 0, "packets": 0}
+    assert [row["name"] for row in found["rows"] if row["name"].startswith("0x")] == []
+    for vcpu in counted["vcpus"]:
+        own = [row for row in found["rows"] if row["tid"] == vcpu["tid"]]
+        assert {pick(row, "pid vm vcpu") for row in own} \
+            == {(counted["pid"], "fixture", vcpu["id"])}
+        assert {str(row["id"]): pick(row, "count timed") for row in own
+                if str(row["id"]) in vcpu["reasons"]} \
+            == {reason: (count, count) for reason, count in vcpu["reasons"].items()}
+        assert any(row["halt"] for row in own)
+
+
+def test_the_held_exit_is_seen(fixture):
+    held = [row for row in rows("slowest", fixture / "trace", "--halts", "-n", 1000)
+            if row["tid"] == guest(fixture)["vcpus"][0]["tid"] and row["duration_ns"] >= 20e6
+            and any(event["name"] == "kvm_userspace_exit" for event in row["events"])]
+    assert held and int(held[0]["guest_rip"], 16)
+
+
+def test_states_add_up(fixture):
+    found = rows("vcpus", fixture / "trace")
+    assert {row["tid"] for row in found} == {vcpu["tid"] for vcpu in guest(fixture)["vcpus"]}
+    for row in found:
+        parts = pick(row, "guest_ns kvm_ns vmm_ns asleep_ns")
+        assert all(parts) and row["unknown_ns"] == 0
+        assert sum(parts) + row["polling_ns"] + row["preempted_ns"] == row["total_ns"]
+        assert sum(task["ns"] for task in row["preempted_by"]) == row["preempted_ns"]
+
+
+def test_both_readers_decode_alike(fixture):
+    """Events of one time may come in either order."""
+    ours, theirs = (sorted(run("print", fixture / "trace", reader=reader).stdout.splitlines())
+                    for reader in ("native", "babeltrace"))
+    assert len(ours) > 500 and ours == theirs
+
+
+def test_the_plugin_adds_names_and_changes_nothing_else(fixture):
+    plain = output("babeltrace2", fixture / "trace")
+    decoded = output("babeltrace2", f"--plugin-path={BUILD}", fixture / "trace",
+                     "--component=filter.lttng-kvm.decode")
+
+    def events(text):
+        """Not the rows: in those, babeltrace2 alone shows stale text for an empty string."""
+        return [line for line in text.splitlines() if "kvm_statedump_" not in line]
+
+    assert events(re.sub(r', decoded = "[^"]*"', "", decoded)) == events(plain)
+    named = Counter(re.findall(r'kvm_\w+(?<!userspace)_exit: .*decoded = ".*\breason: ([^";]+)',
+                               decoded))
+    assert named == {row["name"]: row["count"] for row in rows("report", fixture / "trace")}
+
+
+def test_the_example_decoder(fixture):
+    text = output("/usr/bin/python3", TREE / "examples/decode.py", fixture / "trace")
+    named = Counter(re.findall(r"^kvm_\w+(?<!userspace)_exit .*?\breason=(\w+)", text, re.M))
+    assert {name: named[name] for name in guest(fixture)["exits"]} == guest(fixture)["exits"]

@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""500 seeded mutations of real traces: no crash, no hang and no silent refusal."""
+
+import json
+import random
+import resource
+import shutil
+import subprocess
+
+import pytest
+
+from .tool import DEADLINE, FIXTURES, TOOL
+
+BATCH = 50
+COMMANDS = [["report", "--by", "vcpu", "--histogram"], ["report", "--event", "mmio"], ["vcpus"],
+            ["slowest"], ["tables"], ["print"]]
+
+
+def mutate(data, chance):
+    # Headers are few, and matter most.
+    at = chance.randrange(len(data))
+    if chance.random() < 0.3:
+        at = min(at, chance.randrange(100))
+    kind = chance.randrange(6)
+    if kind == 0:
+        del data[at:]
+    elif kind == 1:
+        del data[at:at + chance.randrange(1, 64)]
+    elif kind == 2:
+        data[at:at + 8] = chance.choice([b"\xff", b"\0", b"\x7f", b"9"]) * 8
+    elif kind == 3:
+        source = chance.randrange(len(data))
+        data[at:at + 200] = data[source:source + 200]
+    else:
+        for _ in range(chance.choice([1, 20])):
+            data[at] ^= 1 << chance.randrange(8)
+            at = chance.randrange(len(data))
+    return data
+
+
+def caps():
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+    resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+
+
+@pytest.mark.parametrize("first", range(0, 500, BATCH))
+def test_mutations(tmp_path, first):
+    fixture = FIXTURES[first // BATCH % len(FIXTURES)]
+    shutil.copytree(fixture / "trace", tmp_path / "trace", copy_function=shutil.copyfile)
+    files = sorted(file for file in tmp_path.rglob("*") if file.is_file() and file.stat().st_size)
+    for seed in range(first, first + BATCH):
+        chance = random.Random(seed)
+        file = chance.choice(files)
+        whole = file.read_bytes()
+        damaged = mutate(bytearray(whole), chance)
+        file.write_bytes(damaged)
+        command = chance.choice(COMMANDS)
+        as_json = [] if command == ["print"] else ["--format", "json"]
+        done = subprocess.run([TOOL, *command, *as_json, tmp_path / "trace"], capture_output=True,
+                              encoding="utf-8", preexec_fn=caps, timeout=DEADLINE)
+        case = f"seed {seed}, {fixture.name}, {file.name}, {command}: {done.stderr}"
+        assert done.returncode in (0, 1), case
+        assert all(line.startswith(("lttng-kvm: ", "  "))
+                   for line in done.stderr.splitlines()), case
+        if done.returncode:
+            assert "warning" not in done.stderr.splitlines()[-1], case
+        elif as_json:
+            assert json.loads(done.stdout)["schema"] == 1, case
+        assert file.read_bytes() == damaged, case
+        file.write_bytes(whole)
