@@ -12,7 +12,7 @@ MODULEDIR ?= /lib/modules/$(KERNELRELEASE_TARGET)/updates
 BABELTRACE_PLUGINS = $(shell pkg-config --variable=libdir babeltrace2)/babeltrace2/plugins
 PLUGINDIR ?= $(if $(filter /usr,$(PREFIX)),$(BABELTRACE_PLUGINS),$(PREFIX)/lib/babeltrace2/plugins)
 
-INSTALL_PROGRAMS = lttng-kvm $(if $(TOOLS_LAMI),lttng-kvm-lami)
+INSTALL_PROGRAMS = lttng-kvm lttng-kvm-lami
 INSTALL_DATA = $(patsubst share/%,%,$(wildcard share/*.lttng share/tracecompass/*.xml))
 INSTALL_COMPLETION = $(DATADIR)/bash-completion/completions/lttng-kvm
 DEPMOD = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" depmod $(KERNELRELEASE_TARGET))
@@ -27,7 +27,7 @@ install: all
 install-tools: tools
 	install -D -t "$(DESTDIR)$(BINDIR)" $(addprefix $(BUILD)/,$(INSTALL_PROGRAMS))
 	install -D -t "$(DESTDIR)$(SBINDIR)" scripts/lttng-kvm-timer-probe
-	$(if $(TOOLS_FILTER),install -D -m 644 -t "$(DESTDIR)$(PLUGINDIR)" $(TOOLS_PLUGIN))
+	install -D -m 644 -t "$(DESTDIR)$(PLUGINDIR)" $(TOOLS_PLUGIN)
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man1" $(BUILD)/lttng-kvm.1
 	ln -sf lttng-kvm.1 "$(DESTDIR)$(MANDIR)/man1/lttng-kvm-lami.1"
 	install -D -m 644 -t "$(DESTDIR)$(MANDIR)/man8" scripts/lttng-kvm-timer-probe.8
