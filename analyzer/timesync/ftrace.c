@@ -10,8 +10,8 @@
 #define ADVICE "In the guest, run 'echo x86-tsc > /sys/kernel/tracing/trace_clock' and trace again"
 
 /* TASK-PID (TGID) [CPU] FLAGS STAMP: NAME: DETAILS. Options turn the TGID and flags off. */
-#define EVENT_LINE                                                                  \
-	"^(.{0,64}?-\\d+) +(?:\\( *[-\\d]+\\) +)?\\[(\\d{1,6})\\] +(?:\\S{4,6} +)?" \
+#define EVENT_LINE                                                                    \
+	"^(.{0,64}?-\\d+) +(?:\\( *[-\\d]+\\) +)?\\[(\\d{1,6})\\] *(?:[^ :]{4,6} +)?" \
 	"(\\d+)(\\.\\d+)?: *([^ :(]*):? *(.*)$"
 /* ftrace's text doesn't name its clock, but a copy of trace_clock or a comment may. */
 #define CLOCK_LINE                                   \

@@ -1,0 +1,76 @@
+# SPDX-License-Identifier: GPL-2.0-only
+import pytest
+
+from tracegen import EPOCH_NS, Trace
+from viewing import CPUID, HOSTILE, HOSTILE_REASON, events, export, rows, run
+
+
+def names(document, kind, key):
+    return {event[key]: event["args"]["name"] for event in document["traceEvents"]
+            if event["ph"] == "M" and event["name"] == kind}
+
+
+def test_complete_events_are_the_reports_timed_exits(recorded):
+    document = export(recorded)
+    found = {}
+    for event in events(document, "exit") + events(document, "untimed"):
+        total = found.setdefault((event["pid"], event["tid"], event["name"]), [0, 0, 0])
+        total[0] += 1
+        total[1] += event["ph"] == "X"
+        total[2] += round(event.get("dur", 0) * 1000)
+    assert found == {(row["pid"], row["tid"], row["name"]):
+                     [row["count"], row["timed"], row["total_ns"]]
+                     for row in rows("report", recorded, "--by", "vcpu")}
+
+
+def test_a_vm_is_a_process_and_a_vcpu_a_thread(lossy):
+    document = export(lossy)
+    assert names(document, "process_name", "pid") == {100: "web", 200: "db"}
+    assert names(document, "thread_name", "tid") == {101: "vCPU 0", 203: "vCPU 3"}
+    assert document["otherData"]["start_ns"] == EPOCH_NS
+    assert events(document, "exit")[0] == {
+        "name": "cpuid", "cat": "exit", "ph": "X", "pid": 100, "tid": 101, "ts": 1, "dur": 1.001,
+        "args": {"guest_rip": "0xffffffff81000000"}}
+
+
+def test_loss_is_marked_and_is_no_duration(lossy):
+    document = export(lossy)
+    assert document["otherData"]["lost"]["events"] == 42
+    assert [(event["ts"], event["args"]) for event in events(document, "loss")] == [
+        (3000, {"duration_ns": 1_000_000})]
+    assert sorted(event["ts"] for event in events(document, "untimed")) == [2900, 3500]
+
+
+def test_filters(lossy):
+    document = export(lossy, "--pid", 200, "--begin", "55us", "--end", "1ms")
+    assert [event["name"] for event in document["traceEvents"]] == [
+        "0x999", "process_name", "thread_name"]
+
+
+def test_a_span_starts_before_its_record_and_is_named_by_later_rows(tmp_path):
+    with Trace(tmp_path, tables=False, labels=False) as trace:
+        trace.vcpu().span(500, CPUID, 1250, rip=0)
+        trace.statedump(9000)
+    [event] = events(export(tmp_path), "exit")
+    assert (event["name"], event["ts"], event["dur"]) == ("cpuid", -1.25, 1.25)
+    assert "args" not in event
+
+
+def test_names_stay_text(hostile):
+    document = export(hostile)
+    assert list(names(document, "process_name", "pid").values()) == list(HOSTILE.values())
+    assert {event["name"] for event in events(document, "exit")} == {HOSTILE_REASON}
+
+
+@pytest.mark.parametrize("command", ["export", "html"])
+def test_a_failure_replaces_nothing_and_leaves_nothing(command, lossy, tmp_path):
+    out = tmp_path / "out"
+    assert "-o FILE" in run(command, lossy, status=2).stderr
+    assert "nowhere" in run(command, tmp_path / "nowhere", "-o", out, status=1).stderr
+    with Trace(tmp_path / "no-exits") as trace:
+        trace.vcpu().emit(5, "kvm_fpu")
+    assert "no exits" in run(command, trace.path, "-o", out, status=1).stderr
+    assert not out.exists()
+    out.write_text("mine")
+    assert "exists already" in run(command, lossy, "-o", out, status=1).stderr
+    assert out.read_text() == "mine"

@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""lttng-kvm-lami, called as Trace Compass calls it."""
+
+import json
+import re
+
+import pytest
+
+from tracegen import EPOCH_NS
+from viewing import HOSTILE, TREE, rows, run
+
+AMD = TREE / "tests/fixtures/amd/trace/kernel"
+REPORT = {"Name": "name", "Count": "count", "Timed": "timed"}
+ANALYSES = {
+    "exits": (["report"], {**REPORT, "Total": "total_ns", "p99": "p99_ns"}),
+    "exits-by-vm": (["report", "--by", "vm"], {**REPORT, "PID": "pid", "VM": "vm"}),
+    "exits-by-vcpu": (["report", "--by", "vcpu"], {**REPORT, "vCPU": "vcpu", "TID": "tid"}),
+    **{event: (["report", "--event", event], REPORT)
+       for event in ("mmio", "ioport", "msr", "cpuid", "hypercall")},
+    "vcpus": (["vcpus"], {"TID": "tid", "Guest": "guest_ns", "Asleep": "asleep_ns"}),
+    "slowest": (["slowest", "-n", 100], {"Time": "time_ns", "Duration": "duration_ns"}),
+}
+
+
+def lami(*args, status=0):
+    return run(*args, status=status, program="lttng-kvm-lami").stdout
+
+
+def value_of(cell, kind):
+    if cell is None:
+        return None
+    if kind in ("duration", "timestamp"):
+        assert cell["class"] == kind
+        return cell["value"]
+    assert isinstance(cell, {"string": str, "number": int}[kind])
+    return cell
+
+
+def tables(trace, *options, analysis=()):
+    """Each table's rows by column title, checked against the metadata."""
+    classes = json.loads(lami(*analysis, "--metadata"))["table-classes"]
+    progress, brace, rest = lami(*analysis, "--output-progress", *options, trace).partition("{")
+    assert re.fullmatch(r"((0\.\d\d|1\.00) .*\n)*", progress)
+    found = {}
+    for table in json.loads(brace + rest)["results"]:
+        period = table["time-range"]
+        assert period["class"] == "time-range"
+        assert value_of(period["begin"], "timestamp") <= value_of(period["end"], "timestamp")
+        columns = classes[table["class"]]["column-descriptions"]
+        found[table["class"]] = [{column["title"]: value_of(cell, column["class"])
+                                  for column, cell in zip(columns, row, strict=True)}
+                                 for row in table["data"]]
+    return found
+
+
+def assert_same(table, report, columns):
+    assert report
+    assert [[row[title] for title in columns] for row in table] == [
+        [row[key] for key in columns.values()] for row in report]
+
+
+def test_versions():
+    metadata = json.loads(lami("--metadata"))
+    assert lami("--mi-version") == "1.0\n"
+    assert metadata["mi-version"] == {"major": 1, "minor": 0}
+    assert (TREE / "VERSION").read_text().startswith(
+        "{major}.{minor}.{patch}".format(**metadata["version"]))
+
+
+def test_the_default_is_the_exit_report(recorded):
+    assert_same(tables(recorded / "kernel")["exits"], rows("report", recorded), REPORT)
+
+
+@pytest.mark.parametrize("name", ANALYSES)
+def test_each_analysis_equals_its_command(name):
+    command, columns = ANALYSES[name]
+    assert lami(name, "--test-compatibility", AMD) == ""
+    found = tables(AMD, analysis=[name])
+    assert list(found) == [name]
+    assert_same(found[name], rows(*command, AMD), columns)
+
+
+def test_a_time_range_and_a_limit(lossy):
+    [row] = tables(lossy, "--begin", EPOCH_NS + 70_000, "--end", EPOCH_NS + 170_000)["exits"]
+    assert (row["Name"], row["Count"]) == ("cpuid", 3)
+    assert len(tables(lossy, "--limit=2")["exits"]) == 2
+
+
+def test_loss_has_a_table_and_leaves_durations_empty(lossy):
+    found = tables(lossy, analysis=["exits-by-vm"])
+    assert found["lost"][0]["Discarded events"] == 42
+    assert [row["Mean"] for row in found["exits-by-vm"] if not row["Timed"]] == [None]
+
+
+def test_names_stay_text(hostile):
+    found = tables(hostile, analysis=["exits-by-vm"])["exits-by-vm"]
+    assert {row["VM"] for row in found} == set(HOSTILE.values())
+
+
+@pytest.mark.parametrize("args, status, cause", [
+    (["msr", "--test-compatibility"], 1, "kvm_x86_msr"),
+    (["msr"], 1, "kvm_x86_msr"),
+    (["latency"], 2, "unknown analysis 'latency'"),
+    (["--begin", "soon"], 2, "soon"),
+    (["--limit", "few"], 2, "few"),
+])
+def test_an_error_is_an_object_that_names_the_cause(lossy, args, status, cause):
+    assert cause in json.loads(lami(*args, lossy, status=status))["error-message"]
+
+
+def test_a_folder_that_is_no_trace_is_incompatible(tmp_path):
+    reply = json.loads(lami("--test-compatibility", tmp_path, status=1))
+    assert str(tmp_path) in reply["error-message"]
