@@ -51,7 +51,8 @@ def test_a_real_trace_has_the_events_and_fields_that_it_reads(recorded):
             for event in declared.keys() & transition.get("event").split("|"):
                 handled.add(event.rpartition("_")[2])
                 for action in transition.get("action").split(":"):
-                    assert fields_read(pattern.find(f".//action[@id='{action}']")) <= declared[event]
+                    read = fields_read(pattern.find(f".//action[@id='{action}']"))
+                    assert read <= declared[event]
     assert handled == {"entry", "exit", "span", "gap"}
     # Trace Compass refuses a whole trace for one enumeration value that a Java long can't hold.
     labels = re.findall(r'^\s*"[^"]*" = (?:\d+ \.\.\. )?(\d+),', metadata, re.M)

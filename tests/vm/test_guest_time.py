@@ -79,7 +79,8 @@ def test_every_note_lands_between_the_right_entry_and_exit(recording):
     document = json.loads(result.stdout)
     notes = [event for event in document["traceEvents"] if event.get("cat") == "guest"]
     threads = host_events(recording.trace)
-    assert result.stderr == ""
+    [warning] = result.stderr.splitlines()
+    assert f"no statedump saw VM {recording.vms[1]['pid']}" in warning
     assert len(notes) == 2 * 20 + 3 * 20
     for note in notes:
         tid, after = map(int, re.findall(r"\d+", note["args"]["details"]))
