@@ -17,7 +17,7 @@ pytestmark = pytest.mark.target("amd", "amd-trixie")
 TOOL = Path(__file__).resolve().parents[2] / "build/lttng-kvm"
 EARLY_OFFSET = 7 * 10**15
 LATE_OFFSET = 3 * 10**12
-STEP_BACK = 5 * 10**6
+STEP_BACK = 10**12
 
 # One VM runs before the trace starts. The other starts in it, and its TSC then steps back twice.
 RECORD = f"""
@@ -29,7 +29,7 @@ await 0
 lttng create time -o /tmp/out/trace
 lttng enable-event -k 'kvm_statedump_*,kvm_x86_entry,kvm_x86_exit,kvm_x86_write_tsc_offset'
 lttng start
-kvm-guest --rounds 3 --pause-ms 1 --tsc 20 --tsc-offset {LATE_OFFSET} \
+kvm-guest --rounds 3 --tsc 20 --tsc-offset {LATE_OFFSET} \
     --tsc-step {2**64 - STEP_BACK} >/tmp/out/late.json
 touch /tmp/sync/go.0
 await 1
