@@ -144,7 +144,8 @@ def test_every_event_has_the_kernels_fields_and_no_pointer(trace, formats, targe
     """This also covers the events that never fire here."""
     stream = next(message.stream for message in bt2.TraceCollectionMessageIterator(str(trace.path))
                   if isinstance(message, bt2._StreamBeginningMessageConst))
-    declared = {event.name: event.payload_field_class for event in stream.cls.values()}
+    declared = {event.name: event.payload_field_class for channel in stream.trace.cls.values()
+                for event in channel.values()}
     ours = {target.event_prefix + "entry": ["vcpu_id"],
             target.event_prefix + "exit": ["vcpu_id", "reason"]}
     for name, kernel in formats.items():

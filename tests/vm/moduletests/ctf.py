@@ -56,7 +56,7 @@ class Trace:
         self.folder = metadata.parent
         with tempfile.TemporaryDirectory() as view:
             for file in (metadata, *self.folder.glob(f"{channel or '*'}_[0-9]*")):
-                Path(view, file.name).symlink_to(file)
+                Path(view, file.name).symlink_to(file.resolve())
             printed = subprocess.run(["babeltrace2", "--clock-cycles", "--no-delta", view],
                                      capture_output=True, text=True)
         assert (printed.returncode, printed.stderr) == (0, "")
