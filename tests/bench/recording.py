@@ -19,6 +19,8 @@ HISTOGRAMS = """
     tracepoint:kvm:kvm_exit { @start[tid] = nsecs; @reason[tid] = args->exit_reason; }
     tracepoint:kvm:kvm_entry { @ns[@reason[tid]] = hist(nsecs - @start[tid]); }
 """
+# The lab boots without ftrace's slow check of its function list, and then reading it warns.
+NO_FUNCTION_LIST = "BPFTRACE_AVAILABLE_FUNCTIONS_TEST=/dev/null"
 
 
 def instructions_an_exit(host: Host) -> float:
@@ -83,7 +85,7 @@ def ways(host: Host) -> dict[str, ContextManager[None]]:
         "perf record": program(host, "perf", "record", "-a", "--overwrite", "-B", "-N",
                                "--no-bpf-event", "-o", "/tmp/perf.data",
                                "-e", "kvm:kvm_entry,kvm:kvm_exit", "/bin/bash", "/tmp/attached"),
-        "bpftrace histograms": program(host, "bpftrace", "-e", HISTOGRAMS,
+        "bpftrace histograms": program(host, "env", NO_FUNCTION_LIST, "bpftrace", "-e", HISTOGRAMS,
                                        "-c", "/bin/bash /tmp/attached"),
         "loaded, nothing enabled": module(host, ""),
         "entry and exit, direct lane": lttng(host, "direct", PAIR),

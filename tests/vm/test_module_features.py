@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What LTTng can do with any event, it can do with ours: the exit, the span and a mirrored one."""
 
-import subprocess
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
-from moduletests.recording import EVERY_EXIT, LANES, Scratch, assert_counted, in_lane
+from moduletests.recording import (EVERY_EXIT, LANES, Scratch, assert_counted, in_lane,
+                                   install_program)
 
 # The reason of the guest's --cpuid.
 CPUID = {"kvm_amd": 114, "kvm_intel": 10, None: 0x18, "kvm": 10}
@@ -64,15 +63,13 @@ def recorded(host, lane, target, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def chunks(recorded):
-    return [path.relative_to(recorded.local)
-            for path in sorted(recorded.local.glob("rotated/archives/*"),
-                               key=lambda path: path.name.rpartition("-")[2])]
+def filtered(recorded):
+    return recorded.chunks("rotated", "filtered")
 
 
 @pytest.fixture(scope="module")
-def everything(recorded, chunks):
-    return [recorded.trace(chunk, "all") for chunk in chunks]
+def everything(recorded):
+    return recorded.chunks("rotated", "all")
 
 
 def payloads(*traces):
@@ -90,19 +87,19 @@ def test_each_rotated_chunk_names_and_counts_its_exits(recorded, everything, tar
         assert chunk.of("kvm_userspace_exit", reason=KVM_EXIT_MMIO)
 
 
-def test_a_filter_sees_fields_and_contexts(recorded, chunks, everything, target):
+def test_a_filter_sees_fields_and_contexts(recorded, filtered, everything, target):
     tid = recorded.guest("first")["vcpus"][1]["tid"]
     expected = Counter(event.name for event in everything[0].thread(tid)
                        if event.fields["reason"] in (CPUID[target.kvm_module], KVM_EXIT_MMIO))
     assert len(expected) == 3
-    assert recorded.trace(chunks[0], "filtered").names() == expected
-    assert not recorded.trace(chunks[1], "filtered").events
+    assert filtered[0].names() == expected
+    assert not filtered[1].events
 
 
-def test_contexts_are_those_of_the_vcpus_thread(recorded, chunks):
+def test_contexts_are_those_of_the_vcpus_thread(recorded, filtered):
     guest = recorded.guest("first")
     assert {(event.fields["pid"], event.fields["tid"], event.fields["procname"])
-            for event in recorded.trace(chunks[0], "filtered").events} == {
+            for event in filtered[0].events} == {
         (guest["pid"], guest["vcpus"][1]["tid"], "CPU 3/KVM")}
 
 
@@ -128,10 +125,7 @@ def test_a_session_records_nothing_before_it_starts(recorded):
 
 @pytest.mark.arch("x86")
 def test_triggers_capture_fields(host, lane, target, tmp_path):
-    listen = tmp_path / "listen"
-    subprocess.run(["cc", "-Wall", "-Wextra", "-Werror", "-o", listen,
-                    Path(__file__).parent / "moduletests/listen.c", "-llttng-ctl"], check=True)
-    host.put(listen, "/usr/local/bin/listen")
+    install_program(host, "listen", "-llttng-ctl")
     cpuid = CPUID[target.kvm_module]
     recorded = Scratch(host, tmp_path).record(f"""
         watch() {{

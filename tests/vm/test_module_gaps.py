@@ -1,9 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Whatever could hide an event is either dealt with or reported."""
 
+import errno
+
 import pytest
 
-from moduletests.recording import EVERY_EXIT, LANES, Scratch, assert_counted, in_lane
+from moduletests.ftrace import TRACEFS
+from moduletests.recording import (EVERY_EXIT, LANES, Scratch, assert_counted, in_lane,
+                                   install_program)
 
 MIRRORED = "kvm_userspace_exit"
 KVM_EXIT_MMIO = 6
@@ -45,31 +49,44 @@ def test_cpus_that_come_on_line_are_counted_exactly(host, target, lane, tmp_path
 
 
 @pytest.mark.arch("x86")
-@pytest.mark.not_target("intel")
-def test_a_bpf_program_on_a_tracepoint_is_a_gap(host, tmp_path):
-    """One session is running when the program arrives, and one starts later."""
+def test_a_bpf_program_that_hides_an_event_is_a_gap(host, tmp_path):
+    """One session is running when the program arrives, and one starts while it is there."""
+    install_program(host, "hide")
     recorded = Scratch(host, tmp_path).record(f"""
+        start_guest counts {EVERY_EXIT} --rounds 2
         session early
         channel all '{MIRRORED},kvm_fpu,kvm_statedump_gap'
         lttng start
-        bpftrace -e 'tracepoint:kvm:{MIRRORED} {{ printf("attached\\n"); }}' -B none >bpf &
-        until grep -q attached bpf; do kvm-guest >/dev/null; kill -0 $!; done
+        logged=$(dmesg | wc -l)
+        hide $(<{TRACEFS}/events/kvm/{MIRRORED}/id) sleep infinity &
+        until [[ $(dmesg | tail -n +$logged) = *"{MIRRORED} can't be recorded"* ]]; do
+            kill -0 $!
+            sleep 0.05
+        done
         session late
         channel all '{MIRRORED},kvm_fpu,kvm_statedump_gap'
         lttng start
-        lttng destroy late
-        lttng destroy early
-        kill -INT $!
-        wait
+        run_round counts 1
+        lttng stop late
+        kill $!
+        wait $! || :
+        until [[ $(babeltrace2 early/archives/* 2>&1) = *'error = 0'* ]]; do
+            lttng rotate early
+        done
+        run_round counts 2
+        end_guest counts
+        cp counts.sync/ready.1 counts.json
     """)
-    for name in ("early", "late"):
-        gaps = recorded.trace(name).of("kvm_statedump_gap")
-        assert {(gap["event"], gap["cpu"], gap["error"] < 0) for gap in gaps} == {
-            (MIRRORED, -1, True)}, name
+    opened, closed = ({"event": MIRRORED, "cpu": -1, "error": error} for error in (-errno.EBUSY, 0))
+    late, early = recorded.trace("late"), recorded.chunks("early")
+    assert late.of("kvm_statedump_gap") == [opened]
+    assert late.of("kvm_fpu") and not late.of(MIRRORED)
+    assert [gap for chunk in early for gap in chunk.of("kvm_statedump_gap")] == [opened, closed]
+    assert_mirrored(early[-1], recorded.guest("counts"))
 
 
 @pytest.mark.not_target("intel")
-def test_a_daemon_that_may_not_make_counters_is_not_silent(host, tmp_path):
+def test_the_daemon_needs_no_right_to_make_counters(host, tmp_path):
     host.stop_sessiond()
     try:
         host.run("setpriv --bounding-set -perfmon,-sys_admin lttng-sessiond --daemonize")
@@ -84,6 +101,4 @@ def test_a_daemon_that_may_not_make_counters_is_not_silent(host, tmp_path):
     finally:
         host.stop_sessiond()
         host.start_sessiond()
-    trace = recorded.trace("trace")
-    if not any(gap["error"] for gap in trace.of("kvm_statedump_gap", event=MIRRORED)):
-        assert_mirrored(trace, recorded.guest("counts"))
+    assert_mirrored(recorded.trace("trace"), recorded.guest("counts"))

@@ -161,9 +161,7 @@ def test_rows_come_once_to_a_session_that_asked_once(recorded, rows):
 
 
 def test_rows_come_again_at_regenerate_and_at_clear(recorded, rows):
-    rotated, cleared = (
-        row_counts(recorded.trace(path.relative_to(recorded.local))) for path in sorted(
-            recorded.local.glob("asker/archives/*"), key=lambda path: path.name.rpartition("-")[2]))
+    rotated, cleared = map(row_counts, recorded.chunks("asker"))
     assert rotated == row_counts(rows) + row_counts(rows)
     assert cleared == row_counts(rows)
 

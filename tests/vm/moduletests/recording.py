@@ -3,11 +3,13 @@
 
 import contextlib
 import json
+import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any, Iterator
 
 from lab import Host
+from lab.cache import call
 
 from .ctf import Trace
 
@@ -48,9 +50,22 @@ class Scratch:
     def trace(self, name: str, channel: str | None = None) -> Trace:
         return Trace(self.local / name, channel)
 
+    def chunks(self, name: str, channel: str | None = None) -> list[Trace]:
+        """The chunks of a rotated tracing session, oldest first."""
+        return [Trace(path, channel) for path in sorted(
+            self.local.glob(f"{name}/archives/*"), key=lambda path: int(path.name.split("-")[-1]))]
+
     def guest(self, name: str) -> Json:
         result: Json = json.loads((self.local / f"{name}.json").read_text())
         return result
+
+
+def install_program(host: Host, name: str, *libraries: str) -> None:
+    """Build one of the C programs in this folder, for a host of this machine's architecture."""
+    with tempfile.TemporaryDirectory() as folder:
+        call("cc", "-Wall", "-Wextra", "-Werror", "-o", f"{folder}/{name}",
+             Path(__file__).with_name(f"{name}.c"), *libraries)
+        host.put(f"{folder}/{name}", f"/usr/local/bin/{name}")
 
 
 def unload(host: Host) -> None:
