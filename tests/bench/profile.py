@@ -11,11 +11,11 @@ from collections import Counter
 from pathlib import Path
 
 from lab import Host, Target
+from lab.cache import progress
 
 from .recording import ways
 from .table import print_table
 
-EXITS = 3
 # Called once for each of the guest's exits.
 MARKER = "kvm_emulate_cpuid"
 RIP_DIGITS = slice(16 * 16, 17 * 16)
@@ -26,10 +26,10 @@ class Debugger:
 
     def __init__(self, path: Path) -> None:
         self.socket = socket.socket(socket.AF_UNIX)
-        self.socket.settimeout(300)
+        self.socket.settimeout(30)
         self.socket.connect(str(path))
         self.received = b""
-        self.reply()
+        self.ask("?")
 
     def reply(self) -> str:
         while b"#" not in self.received:
@@ -57,7 +57,6 @@ class Debugger:
 
 
 def functions_of_an_exit(host: Host, port: Path) -> Counter[str]:
-    """Of several exits the shortest, which has no interrupt and starts no sub-buffer."""
     symbols = sorted((int(address, 16), name) for address, _, name, *_ in
                      map(str.split, host.run("grep ' [tT] ' /proc/kallsyms").stdout.splitlines()))
     marker = next(address for address, name in symbols if name == MARKER)
@@ -66,15 +65,12 @@ def functions_of_an_exit(host: Host, port: Path) -> Counter[str]:
     host.wait_until("test -e /tmp/sync/ready.0")
     debugger = Debugger(port)
     debugger.run_to(marker)
-    exits = []
-    for _ in range(EXITS):
-        addresses = [marker, *iter(debugger.step, marker)]
-        exits.append(Counter(symbols[bisect.bisect(symbols, (address + 1,)) - 1][1]
-                             for address in addresses if address >= symbols[0][0]))
+    addresses = [marker, *iter(debugger.step, marker)]
     debugger.detach()
     guest.signal()
     guest.wait()
-    return min(exits, key=Counter.total)
+    return Counter(symbols[bisect.bisect(symbols, (address + 1,)) - 1][1]
+                   for address in addresses if address >= symbols[0][0])
 
 
 def measure(target: Target) -> None:
@@ -84,7 +80,7 @@ def measure(target: Target) -> None:
             for name, way in ways(host).items():
                 if name.startswith(("perf", "bpftrace", "loaded")):
                     continue
-                with way:
+                with progress(name), way:
                     functions = functions_of_an_exit(host, port)
                 if name == "nothing":
                     bare = functions

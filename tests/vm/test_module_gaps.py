@@ -2,6 +2,7 @@
 """Whatever could hide an event is either dealt with or reported."""
 
 import errno
+from itertools import groupby
 
 import pytest
 
@@ -10,6 +11,7 @@ from moduletests.recording import (EVERY_EXIT, LANES, Scratch, assert_counted, i
                                    install_program)
 
 MIRRORED = "kvm_userspace_exit"
+GAP = "kvm_statedump_gap"
 KVM_EXIT_MMIO = 6
 
 
@@ -20,6 +22,11 @@ def assert_mirrored(trace, guest):
             vcpu["mmio"]["reads"] + vcpu["mmio"]["writes"] + guest["rounds"])
 
 
+def changes(*traces):
+    """An open gap is repeated whenever its audience changes."""
+    return [gap for gap, _ in groupby(gap for each in traces for gap in each.of(GAP))]
+
+
 @pytest.mark.not_target("intel")
 @pytest.mark.parametrize("lane", LANES)
 def test_cpus_that_come_on_line_are_counted_exactly(host, target, lane, tmp_path):
@@ -28,7 +35,7 @@ def test_cpus_that_come_on_line_are_counted_exactly(host, target, lane, tmp_path
         recorded = Scratch(host, tmp_path).record(f"""
             start_guest counts {EVERY_EXIT} --pin 1 --rounds 2
             session trace
-            channel all "${{E}}exit,vmexit_span,{MIRRORED},kvm_statedump_gap"
+            channel all "${{E}}exit,vmexit_span,{MIRRORED},{GAP}"
             set_cpus 0
             lttng start
             set_cpus 1
@@ -44,7 +51,7 @@ def test_cpus_that_come_on_line_are_counted_exactly(host, target, lane, tmp_path
     assert_counted(trace, "vmexit_span", guest)
     assert_mirrored(trace, guest)
     assert {event.cpu for event in trace.thread(guest["vcpus"][0]["tid"])} == {1}
-    last = {(gap["event"], gap["cpu"]): gap["error"] for gap in trace.of("kvm_statedump_gap")}
+    last = {(gap["event"], gap["cpu"]): gap["error"] for gap in trace.of(GAP)}
     assert not any(last.values())
 
 
@@ -55,7 +62,7 @@ def test_a_bpf_program_that_hides_an_event_is_a_gap(host, tmp_path):
     recorded = Scratch(host, tmp_path).record(f"""
         start_guest counts {EVERY_EXIT} --rounds 2
         session early
-        channel all '{MIRRORED},kvm_fpu,kvm_statedump_gap'
+        channel all '{MIRRORED},kvm_fpu,{GAP}'
         lttng start
         logged=$(dmesg | wc -l)
         hide $(<{TRACEFS}/events/kvm/{MIRRORED}/id) sleep infinity &
@@ -64,7 +71,7 @@ def test_a_bpf_program_that_hides_an_event_is_a_gap(host, tmp_path):
             sleep 0.05
         done
         session late
-        channel all '{MIRRORED},kvm_fpu,kvm_statedump_gap'
+        channel all '{MIRRORED},kvm_fpu,{GAP}'
         lttng start
         run_round counts 1
         lttng stop late
@@ -79,9 +86,9 @@ def test_a_bpf_program_that_hides_an_event_is_a_gap(host, tmp_path):
     """)
     opened, closed = ({"event": MIRRORED, "cpu": -1, "error": error} for error in (-errno.EBUSY, 0))
     late, early = recorded.trace("late"), recorded.chunks("early")
-    assert late.of("kvm_statedump_gap") == [opened]
+    assert changes(late) == [opened]
     assert late.of("kvm_fpu") and not late.of(MIRRORED)
-    assert [gap for chunk in early for gap in chunk.of("kvm_statedump_gap")] == [opened, closed]
+    assert changes(*early) == [opened, closed]
     assert_mirrored(early[-1], recorded.guest("counts"))
 
 
@@ -93,7 +100,7 @@ def test_the_daemon_needs_no_right_to_make_counters(host, tmp_path):
         recorded = Scratch(host, tmp_path).record(f"""
             start_guest counts {EVERY_EXIT}
             session trace
-            channel all '{MIRRORED},kvm_statedump_gap'
+            channel all '{MIRRORED},{GAP}'
             lttng start
             run_round counts 1
             end_guest counts
