@@ -74,7 +74,9 @@ static void arm_wanted(struct work_struct *work)
 	mutex_lock(&mutex);
 	if (!kvm_is_live)
 		goto unlock;
-	must_retry = outlet_is_wanted(&span_type->outlet) && !span_start();
+	must_retry = false;
+	if (outlet_is_wanted(&span_type->outlet))
+		span_start();
 	for_each_kvm_event(event) {
 		if (!is_wanted(event))
 			continue;
@@ -113,7 +115,7 @@ unlock:
 	mutex_unlock(&mutex);
 }
 
-/* The kernel tells nobody when a BPF program is attached, so look. Also retries failures. */
+/* Looks for what the kernel tells nobody: a new BPF program, an unstable clock. Also retries. */
 static void watch(struct work_struct *work)
 {
 	struct kvm_event *event;
@@ -126,6 +128,10 @@ static void watch(struct work_struct *work)
 		if (!event->counters || !is_wanted(event))
 			continue;
 		gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, mirror_may_be_hidden(event) ? -EBUSY : 0);
+		any = true;
+	}
+	if (outlet_is_wanted(&span_type->outlet)) {
+		span_start();
 		any = true;
 	}
 	gap_tell_newcomers();

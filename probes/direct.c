@@ -106,9 +106,9 @@ int direct_arm(struct kvm_event *event)
 
 	if (event->is_direct)
 		return 0;
-	error = fallible(-ENOMEM,
-			 tracepoint_probe_register(event->file->event_call->tp,
-						   host_arch.direct[event->role].function, NULL));
+	error = fallible(-ENOMEM, tracepoint_probe_register(event->file->event_call->tp,
+							    host_arch.direct[event->role].function,
+							    &event->type->outlet));
 	event->is_direct = !error;
 	return error;
 }
@@ -118,7 +118,7 @@ void direct_disarm(struct kvm_event *event)
 	if (!event->is_direct)
 		return;
 	tracepoint_probe_unregister(event->file->event_call->tp,
-				    host_arch.direct[event->role].function, NULL);
+				    host_arch.direct[event->role].function, &event->type->outlet);
 	/* The probe may still be running, and KVM must stay until it is done. */
 	tracepoint_synchronize_unregister();
 	event->is_direct = false;

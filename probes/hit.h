@@ -7,7 +7,7 @@
 #include "compat/kvm.h"
 #include "probes/catalog.h"
 #include "probes/span.h"
-#include "probes/writer.h"
+#include "probes/writer_inline.h"
 
 /* Room for our fields, after the kernel's. */
 #define HIT_TAIL_SIZE (4 * sizeof(u32))
@@ -33,6 +33,12 @@ static __always_inline struct kvm_vcpu *hit_vcpu(void)
 	struct hlist_node *link = current->preempt_notifiers.first;
 
 	return link ? container_of(link, struct kvm_vcpu, preempt_notifier.link) : NULL;
+}
+
+/* Whether the event itself has a listener, given a direct probe's data. If not, spans have. */
+static __always_inline bool hit_is_recorded(const void *data)
+{
+	return outlet_listeners(data);
 }
 
 static __always_inline char *hit_append(char *end, u32 value)

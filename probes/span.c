@@ -5,14 +5,17 @@
  * A vCPU's last exit is never ended: its slot stays until it is the oldest in a full bucket.
  */
 #include <linux/hash.h>
+#include <linux/math64.h>
 #include <linux/mm.h>
 #include <linux/timekeeping.h>
+#include <linux/timex.h>
 
 #include "compat/kvm.h"
 #include "fault.h"
+#include "probes/arch.h"
 #include "probes/gap.h"
 #include "probes/span.h"
-#include "probes/writer.h"
+#include "probes/writer_inline.h"
 
 #define HASH_BITS_USED 14
 #define BUCKET_SLOTS 16
@@ -24,7 +27,7 @@
 /* A cache line each, as vCPUs on different CPUs write them all the time. */
 struct span_slot {
 	unsigned long owner;
-	u64 start_ns;
+	u64 start;
 	u64 guest_rip;
 	u64 nr_exits;
 	u32 reason;
@@ -43,11 +46,22 @@ struct event_type *span_type;
 struct span_slot __rcu *span_slots;
 static struct gaps *gaps;
 
-static __always_inline struct span_slot *bucket_of(const struct kvm_vcpu *vcpu)
-{
-	struct span_slot *slots = rcu_dereference_sched(span_slots);
+/*
+ * Spans are timed with the cycle counter where it is stable: it is far cheaper than the monotonic
+ * clock. These change only while spans are off.
+ */
+static u64 counter_khz; /* 0: the monotonic clock */
+static u64 ns_per_tick; /* with 32 bits of fraction */
 
-	return slots ? slots + hash_ptr(vcpu, HASH_BITS_USED) : NULL;
+static __always_inline u64 ticks(void)
+{
+	return likely(counter_khz) ? get_cycles() : ktime_get_mono_fast_ns();
+}
+
+static __always_inline struct span_slot *bucket_of(struct span_slot *slots,
+						   const struct kvm_vcpu *vcpu)
+{
+	return slots + hash_ptr(vcpu, HASH_BITS_USED);
 }
 
 static __always_inline bool take(struct span_slot *slot, unsigned long from)
@@ -68,7 +82,7 @@ static noinline struct span_slot *search(struct span_slot *bucket, unsigned long
 			if (take(slot, owner))
 				return slot;
 		} else if (owner != SLOT_FILLING &&
-			   (!oldest || READ_ONCE(slot->start_ns) < READ_ONCE(oldest->start_ns))) {
+			   (!oldest || READ_ONCE(slot->start) < READ_ONCE(oldest->start))) {
 			oldest = slot;
 			oldest_owner = owner;
 		}
@@ -81,30 +95,35 @@ static noinline struct span_slot *search(struct span_slot *bucket, unsigned long
 
 void span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip)
 {
-	u64 now = ktime_get_mono_fast_ns();
 	struct span_slot *slot;
 
-	preempt_disable_notrace();
-	slot = bucket_of(vcpu);
-	if (slot && unlikely(!take(slot, SLOT_FREE)))
+	compat_probe_preempt_disable();
+	slot = rcu_dereference_sched(span_slots);
+	if (unlikely(!slot))
+		goto out;
+	slot = bucket_of(slot, vcpu);
+	if (unlikely(!take(slot, SLOT_FREE))) {
 		slot = search(slot, (unsigned long)vcpu);
-	if (slot) {
-		WRITE_ONCE(slot->start_ns, now);
-		WRITE_ONCE(slot->guest_rip, guest_rip);
-		WRITE_ONCE(slot->nr_exits, vcpu->stat.exits);
-		WRITE_ONCE(slot->reason, reason);
-		smp_store_release(&slot->owner, (unsigned long)vcpu);
+		if (!slot)
+			goto out;
 	}
-	preempt_enable_notrace();
+	WRITE_ONCE(slot->guest_rip, guest_rip);
+	WRITE_ONCE(slot->nr_exits, vcpu->stat.exits);
+	WRITE_ONCE(slot->reason, reason);
+	WRITE_ONCE(slot->start, ticks());
+	smp_store_release(&slot->owner, (unsigned long)vcpu);
+out:
+	compat_probe_preempt_enable();
 }
 
-static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu, u64 now)
+static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu)
 {
-	u64 start = READ_ONCE(slot->start_ns), nr_exits = READ_ONCE(slot->nr_exits);
+	u64 now = ticks();
+	u64 start = READ_ONCE(slot->start), nr_exits = READ_ONCE(slot->nr_exits);
 	/* The clock can step back by a few nanoseconds between CPUs. */
 	const u64 values[] = {
 		READ_ONCE(slot->reason),
-		now > start ? now - start : 0,
+		mul_u64_u64_shr(max(now, start) - start, ns_per_tick, 32),
 		READ_ONCE(slot->guest_rip),
 		(u32)vcpu->vcpu_id,
 		current->tgid,
@@ -126,41 +145,55 @@ static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu
 
 void span_end(struct kvm_vcpu *vcpu)
 {
-	u64 now = ktime_get_mono_fast_ns();
-	struct span_slot *bucket, *slot;
+	unsigned int left = BUCKET_SLOTS;
+	struct span_slot *slot;
 
-	preempt_disable_notrace();
-	bucket = bucket_of(vcpu);
-	for (slot = bucket; slot && slot < bucket + BUCKET_SLOTS; slot++) {
-		if (likely(smp_load_acquire(&slot->owner) == (unsigned long)vcpu)) {
-			finish(slot, vcpu, now);
-			break;
-		}
-	}
-	preempt_enable_notrace();
+	compat_probe_preempt_disable();
+	slot = rcu_dereference_sched(span_slots);
+	if (unlikely(!slot))
+		goto out;
+	slot = bucket_of(slot, vcpu);
+	for (; unlikely(smp_load_acquire(&slot->owner) != (unsigned long)vcpu); slot++)
+		if (!--left)
+			goto out;
+	finish(slot, vcpu);
+out:
+	compat_probe_preempt_enable();
 }
 
-bool span_start(void)
-{
-	struct span_slot *slots;
-
-	if (span_is_on())
-		return true;
-	slots = fallible(NULL, kvcalloc(NR_SLOTS, sizeof(*slots), GFP_KERNEL));
-	rcu_assign_pointer(span_slots, slots);
-	gap_set(gaps, SCHEMA_GAP_ALL_CPUS, slots ? 0 : -ENOMEM);
-	return slots;
-}
-
-void span_stop(void)
+static void drop_slots(void)
 {
 	struct span_slot *slots = rcu_replace_pointer(span_slots, NULL, true);
 
-	gap_set(gaps, SCHEMA_GAP_ALL_CPUS, 0);
 	if (!slots)
 		return;
 	synchronize_rcu();
 	kvfree(slots);
+}
+
+void span_start(void)
+{
+	struct span_slot *slots;
+	u64 khz;
+
+	host_arch.read_counter(&khz);
+	if (span_is_on()) {
+		if (khz == counter_khz)
+			return;
+		gap_set(gaps, SCHEMA_GAP_ALL_CPUS, -ETIME);
+		drop_slots();
+	}
+	counter_khz = khz;
+	ns_per_tick = khz ? DIV_ROUND_CLOSEST(NSEC_PER_MSEC << 32, khz) : 1ULL << 32;
+	slots = fallible(NULL, kvcalloc(NR_SLOTS, sizeof(*slots), GFP_KERNEL));
+	rcu_assign_pointer(span_slots, slots);
+	gap_set(gaps, SCHEMA_GAP_ALL_CPUS, slots ? 0 : -ENOMEM);
+}
+
+void span_stop(void)
+{
+	gap_set(gaps, SCHEMA_GAP_ALL_CPUS, 0);
+	drop_slots();
 }
 
 int span_init(void)

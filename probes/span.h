@@ -14,8 +14,8 @@ extern struct span_slot __rcu *span_slots;
 int span_init(void);
 void span_exit(void);
 
-/* Callers serialize these two. A failure opens a gap; call again to retry. */
-bool span_start(void);
+/* Callers serialize these two. Call span_start() again to retry, and to follow the clock. */
+void span_start(void);
 void span_stop(void);
 
 static __always_inline bool span_is_on(void)

@@ -2,36 +2,18 @@
 #include <linux/cred.h>
 #include <linux/sched.h>
 
-#include "compat/kernel.h"
 #include "probes/unpadded.h"
-#include "probes/writer.h"
+#include "probes/writer_inline.h"
 
 /* Five names and the numbers of kvm_statedump_enum_field, the longest row. */
 #define ROW_MAX_SIZE (5 * TRACE_ENUM_NAME_SIZE + 32)
 
-/* A failed removal leaves a stub in the list, which is no listener. */
-#define for_each_listener(listener, first)                                          \
-	for (listener = (first); listener && READ_ONCE(listener->func); listener++) \
-		if (likely(READ_ONCE(listener->func) == (void *)outlet_listener))
-
-static __always_inline struct lttng_kernel_event_recorder *
-recorder_of(struct lttng_kernel_event_common *event)
-{
-	return container_of(event, struct lttng_kernel_event_recorder, parent);
-}
-
 /* NULL for a trigger's notifier, which belongs to no tracing session. */
-static __always_inline struct lttng_kernel_channel_common *
-channel_of(struct lttng_kernel_event_common *event)
+static struct lttng_kernel_channel_common *writer_channel(struct lttng_kernel_event_common *event)
 {
 	if (likely(event->type == LTTNG_KERNEL_EVENT_TYPE_RECORDER))
-		return &recorder_of(event)->chan->parent;
+		return &writer_recorder(event)->chan->parent;
 	return compat_counter_channel(event);
-}
-
-static __always_inline bool is_running(const struct lttng_kernel_channel_common *channel)
-{
-	return READ_ONCE(channel->session->active) && READ_ONCE(channel->enabled);
 }
 
 static bool tracks(struct lttng_kernel_id_tracker *tracker, int id)
@@ -41,7 +23,7 @@ static bool tracks(struct lttng_kernel_id_tracker *tracker, int id)
 	return !ids || lttng_id_tracker_lookup(ids, id);
 }
 
-static noinline bool tracks_current(struct lttng_kernel_session *session)
+bool writer_tracks_current(struct lttng_kernel_session *session)
 {
 	struct user_namespace *namespace = current_user_ns();
 
@@ -53,44 +35,13 @@ static noinline bool tracks_current(struct lttng_kernel_session *session)
 	       tracks(&session->vgid_tracker, from_kgid_munged(namespace, current_gid()));
 }
 
-static __always_inline bool has_tracker(const struct lttng_kernel_session *session)
-{
-	return (unsigned long)session->pid_tracker.p | (unsigned long)session->vpid_tracker.p |
-	       (unsigned long)session->uid_tracker.p | (unsigned long)session->vuid_tracker.p |
-	       (unsigned long)session->gid_tracker.p | (unsigned long)session->vgid_tracker.p;
-}
-
-static __always_inline void record(struct lttng_kernel_probe_ctx *probe, const void *payload,
-				   size_t size)
-{
-	struct lttng_kernel_event_recorder *recorder = recorder_of(probe->event);
-	const struct lttng_kernel_channel_buffer_ops *ops = recorder->chan->ops;
-	struct lttng_kernel_ring_buffer_ctx context __uninitialized;
-
-	lib_ring_buffer_ctx_init(&context, recorder, size, 1, probe);
-	/* LTTng counts a record that has no room as discarded. */
-	if (unlikely(ops->event_reserve(&context) < 0))
-		return;
-	ops->event_write(&context, payload, size, 1);
-	ops->event_commit(&context);
-}
-
-static __always_inline bool passes_filter(struct lttng_kernel_probe_ctx *probe, const u64 *stack)
-{
-	const struct lttng_kernel_event_common *event = probe->event;
-
-	return !READ_ONCE(event->eval_filter) ||
-	       event->run_filter(event, (const char *)stack, probe, NULL) ==
-		       LTTNG_KERNEL_EVENT_FILTER_ACCEPT;
-}
-
-static noinline void deliver(struct lttng_kernel_probe_ctx *probe, const void *payload, size_t size,
-			     const u64 *stack)
+void writer_deliver(struct lttng_kernel_probe_ctx *probe, const void *payload, size_t size,
+		    const u64 *stack)
 {
 	struct lttng_kernel_event_common *event = probe->event;
 
 	if (event->type == LTTNG_KERNEL_EVENT_TYPE_RECORDER) {
-		record(probe, payload, size);
+		writer_record(probe, payload, size);
 	} else if (event->type == LTTNG_KERNEL_EVENT_TYPE_NOTIFIER) {
 		struct lttng_kernel_event_notifier *notifier =
 			container_of(event, typeof(*notifier), parent);
@@ -106,9 +57,8 @@ static noinline void deliver(struct lttng_kernel_probe_ctx *probe, const void *p
 
 /* LTTng's interpreter takes an integer as 64 bits, text as a pointer, an array as length and
  * pointer. */
-static noinline void unpack_and_deliver(struct lttng_kernel_probe_ctx *probe,
-					const struct event_type *type, const void *payload,
-					size_t size)
+void writer_unpack_and_deliver(struct lttng_kernel_probe_ctx *probe, const struct event_type *type,
+			       const void *payload, size_t size)
 {
 	u64 stack[2 * EVENT_MAX_FIELDS] __uninitialized;
 	const char *at = payload;
@@ -130,38 +80,8 @@ static noinline void unpack_and_deliver(struct lttng_kernel_probe_ctx *probe,
 		}
 		at += field->size;
 	}
-	if (passes_filter(probe, stack))
-		deliver(probe, payload, size, stack);
-}
-
-void writer_emit(const struct event_type *type, const void *payload, size_t size, const u64 *values)
-{
-	struct lttng_kernel_probe_ctx probe __uninitialized;
-	struct tracepoint_func *listener;
-
-	probe.interruptible = !irqs_disabled();
-	/* LTTng frees its events after an RCU grace period. Newer kernels preempt probes. */
-	preempt_disable_notrace();
-	for_each_listener(listener, outlet_listeners(&type->outlet)) {
-		struct lttng_kernel_event_common *event = listener->data;
-		struct lttng_kernel_channel_common *channel = channel_of(event);
-
-		if (unlikely(!READ_ONCE(event->enabled)))
-			continue;
-		if (channel &&
-		    unlikely(!is_running(channel) ||
-			     (has_tracker(channel->session) && !tracks_current(channel->session))))
-			continue;
-		probe.event = event;
-		if (event->type == LTTNG_KERNEL_EVENT_TYPE_RECORDER &&
-		    !READ_ONCE(event->eval_filter))
-			record(&probe, payload, size);
-		else if (!values)
-			unpack_and_deliver(&probe, type, payload, size);
-		else if (passes_filter(&probe, values))
-			deliver(&probe, payload, size, values);
-	}
-	preempt_enable_notrace();
+	if (writer_passes_filter(probe, stack))
+		writer_deliver(probe, payload, size, stack);
 }
 
 /* Returns the payload's size, or 0 if it doesn't fit. */
@@ -198,15 +118,17 @@ void writer_emit_row(const struct event_type *type, const struct lttng_kernel_se
 	}
 	preempt_disable_notrace();
 	for_each_listener(listener, outlet_listeners(&type->outlet)) {
-		struct lttng_kernel_channel_common *channel = channel_of(listener->data);
+		struct lttng_kernel_channel_common *channel = writer_channel(listener->data);
 
 		probe.event = listener->data;
-		if (channel ? !is_running(channel) || (session && session != channel->session)
+		if (channel ? !writer_is_running(channel) ||
+				      (session && session != channel->session)
 			    : !to_triggers)
 			continue;
 		/* A row's values are laid out as the interpreter wants them. */
-		if (READ_ONCE(probe.event->enabled) && passes_filter(&probe, &values->number))
-			deliver(&probe, payload, size, &values->number);
+		if (READ_ONCE(probe.event->enabled) &&
+		    writer_passes_filter(&probe, &values->number))
+			writer_deliver(&probe, payload, size, &values->number);
 	}
 	preempt_enable_notrace();
 }
@@ -218,7 +140,7 @@ static struct tracepoint_func *find_listener(struct tracepoint_func *first,
 	struct tracepoint_func *listener;
 
 	for_each_listener(listener, first) {
-		struct lttng_kernel_channel_common *channel = channel_of(listener->data);
+		struct lttng_kernel_channel_common *channel = writer_channel(listener->data);
 
 		if (channel && channel->session == session)
 			return listener;
@@ -240,7 +162,7 @@ void writer_for_each_session(const struct event_type *type,
 	struct tracepoint_func *first = outlet_listeners(&type->outlet), *listener;
 
 	for_each_listener(listener, first) {
-		struct lttng_kernel_channel_common *channel = channel_of(listener->data);
+		struct lttng_kernel_channel_common *channel = writer_channel(listener->data);
 
 		if (channel && find_listener(first, channel->session) == listener)
 			visit(channel->session, argument);

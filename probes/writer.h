@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The one place that writes LTTng records. All of it is called inside a tracepoint's probe. */
+/*
+ * With writer_inline.h, the one place that writes LTTng records. All of it is called inside a
+ * tracepoint's probe.
+ */
 #ifndef LTTNG_KVM_PROBES_WRITER_H
 #define LTTNG_KVM_PROBES_WRITER_H
 
 #include "probes/event_type.h"
-
-/*
- * Offers one hit to every listener. `values` is NULL, or else the same fields widened to 64 bits,
- * which saves a filter from unpacking the payload.
- */
-void writer_emit(const struct event_type *type, const void *payload, size_t size,
-		 const u64 *values);
 
 /* A value for each field of a row. */
 union row_value {

@@ -4,6 +4,16 @@
 #define LTTNG_KVM_COMPAT_KERNEL_H
 
 #include <linux/tracepoint.h>
+#include <linux/version.h>
+
+/* Up to Linux 6.12 a probe always runs with preemption off. In Linux 7 it may not. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0) && !defined(CONFIG_PREEMPT_RT)
+#define compat_probe_preempt_disable() lockdep_assert_preemption_disabled()
+#define compat_probe_preempt_enable() ((void)0)
+#else
+#define compat_probe_preempt_disable() preempt_disable_notrace()
+#define compat_probe_preempt_enable() preempt_enable_notrace()
+#endif
 
 /* Linux 6.16 made DECLARE_TRACE() add a suffix to the name. */
 #ifdef DECLARE_TRACE_EVENT

@@ -115,40 +115,72 @@ static __always_inline u64 read_rip(struct kvm_vcpu *vcpu)
 	return compat_cached_rip(vcpu);
 }
 
-/* An argument's type can't be checked, so neither probe follows the pointer that it is given. */
-static void on_entry(void *data, void *untrusted, bool immediate_exit)
+static noinline void record_entry(struct kvm_vcpu *vcpu, bool immediate_exit)
 {
 	struct entry_record record __uninitialized;
-	struct kvm_vcpu *vcpu = hit_vcpu();
 
-	if (unlikely(!vcpu))
-		return;
 	record.vcpu_id = vcpu->vcpu_id;
 	record.rip = read_rip(vcpu);
 	record.immediate_exit = immediate_exit;
 	hit_finish_direct(record, ROLE_ENTRY, .vcpu = vcpu);
 }
 
-static void on_exit(void *data, void *untrusted, u32 isa)
+static __always_inline void read_exit(struct kvm_vcpu *vcpu, u32 isa, struct exit_record *record)
 {
 	u32 exit_reason __uninitialized, intr_info __uninitialized, error_code __uninitialized;
 	u64 info1 __uninitialized, info2 __uninitialized;
+
+	vendor_call(get_exit_info)(vcpu, &exit_reason, &info1, &info2, &intr_info, &error_code);
+	record->guest_rip = read_rip(vcpu);
+	record->exit_reason = exit_reason;
+	record->isa = isa;
+	record->info1 = info1;
+	record->info2 = info2;
+	record->intr_info = intr_info;
+	record->error_code = error_code;
+	record->vcpu_id = vcpu->vcpu_id;
+}
+
+static noinline void record_exit(struct kvm_vcpu *vcpu, u32 isa)
+{
 	struct exit_record record __uninitialized;
+
+	read_exit(vcpu, isa, &record);
+	hit_finish_direct(record, ROLE_EXIT, .vcpu = vcpu,
+			  .reason = reason_of(record.exit_reason, isa),
+			  .guest_rip = record.guest_rip);
+}
+
+static noinline void begin_span(struct kvm_vcpu *vcpu, u32 isa)
+{
+	struct exit_record record __uninitialized;
+
+	read_exit(vcpu, isa, &record);
+	span_begin(vcpu, reason_of(record.exit_reason, isa), record.guest_rip);
+}
+
+/*
+ * An argument's type can't be checked, so neither probe follows the pointer that it is given. They
+ * only choose, so that spans alone don't pay for the stack frame of a record.
+ */
+static void on_entry(void *data, void *untrusted, bool immediate_exit)
+{
 	struct kvm_vcpu *vcpu = hit_vcpu();
 
-	if (unlikely(!vcpu))
-		return;
-	record.guest_rip = read_rip(vcpu);
-	vendor_call(get_exit_info)(vcpu, &exit_reason, &info1, &info2, &intr_info, &error_code);
-	record.exit_reason = exit_reason;
-	record.isa = isa;
-	record.info1 = info1;
-	record.info2 = info2;
-	record.intr_info = intr_info;
-	record.error_code = error_code;
-	record.vcpu_id = vcpu->vcpu_id;
-	hit_finish_direct(record, ROLE_EXIT, .vcpu = vcpu, .reason = reason_of(exit_reason, isa),
-			  .guest_rip = record.guest_rip);
+	if (vcpu && hit_is_recorded(data))
+		record_entry(vcpu, immediate_exit);
+	else if (vcpu)
+		span_end(vcpu);
+}
+
+static void on_exit(void *data, void *untrusted, u32 isa)
+{
+	struct kvm_vcpu *vcpu = hit_vcpu();
+
+	if (vcpu && hit_is_recorded(data))
+		record_exit(vcpu, isa);
+	else if (vcpu)
+		begin_span(vcpu, isa);
 }
 
 static bool direct_prepare(void)
