@@ -31,7 +31,8 @@ static int enlist(struct provider *provider)
 	if (error)
 		pr_err("LTTng's provider \"%s\" is taken (error %d): stock's %s is loaded. Stop lttng-sessiond, run \"rmmod %s\", and run \"make install\" for the modprobe rule that keeps it out\n",
 		       provider->name, error, provider->stock_module, provider->stock_module);
-	return error;
+	/* modprobe takes -EEXIST for "loaded already", and would report success. */
+	return error ? -EBUSY : 0;
 }
 
 static void withdraw(struct provider *provider)
