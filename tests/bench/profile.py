@@ -78,7 +78,7 @@ def measure(target: Target) -> None:
         port = Path(folder, "gdb")
         with Host(target, icount=True, qemu_args=["-gdb", f"unix:{port},server,wait=off"]) as host:
             for name, way in ways(host).items():
-                if name.startswith(("perf", "bpftrace", "loaded")):
+                if name.startswith(("ftrace", "perf", "bpftrace", "loaded")):
                     continue
                 with progress(name), way:
                     functions = functions_of_an_exit(host, port)

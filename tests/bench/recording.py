@@ -55,7 +55,7 @@ def lttng(host: Host, lane: str, events: str, condition: str = "") -> Iterator[N
         host.run("lttng start")
         yield
         host.run("lttng snapshot record && lttng destroy")
-    first = host.run("babeltrace2 /tmp/bench | head -n 3").stdout
+    first = host.run("babeltrace2 /tmp/bench | head -n 100").stdout
     if f'lane = "{lane}"' not in first or ("cpuid" in first) == bool(condition):
         raise LabError(f"{events} was not recorded as meant, in the {lane} lane:\n{first}")
 

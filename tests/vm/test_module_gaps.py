@@ -64,12 +64,8 @@ def test_a_bpf_program_that_hides_an_event_is_a_gap(host, tmp_path):
         session early
         channel all '{MIRRORED},kvm_fpu,{GAP}'
         lttng start
-        logged=$(dmesg | wc -l)
         hide $(<{TRACEFS}/events/kvm/{MIRRORED}/id) sleep infinity &
-        until [[ $(dmesg | tail -n +$logged) = *"{MIRRORED} can't be recorded"* ]]; do
-            kill -0 $!
-            sleep 0.05
-        done
+        await_row early 'error = {-errno.EBUSY}'
         session late
         channel all '{MIRRORED},kvm_fpu,{GAP}'
         lttng start
@@ -77,9 +73,7 @@ def test_a_bpf_program_that_hides_an_event_is_a_gap(host, tmp_path):
         lttng stop late
         kill $!
         wait $! || :
-        until [[ $(babeltrace2 early/archives/* 2>&1) = *'error = 0'* ]]; do
-            lttng rotate early
-        done
+        await_row early 'error = 0'
         run_round counts 2
         end_guest counts
         cp counts.sync/ready.1 counts.json

@@ -46,6 +46,13 @@ end_guest() {
 	wait "$(<"$1.pid")"
 }
 
+# await_row SESSION TEXT: rotates a tracing session until it has recorded this text.
+await_row() {
+	until lttng rotate "$1" && [[ $(babeltrace2 "$1/archives") = *"$2"* ]]; do
+		sleep 0.1
+	done
+}
+
 # set_cpus 0|1: takes every CPU but the first off or on line.
 set_cpus() {
 	local file
