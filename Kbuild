@@ -10,6 +10,9 @@ include $(src)/include/compat/features.mk
 ccflags-y := -I$(src) -I$(src)/include -isystem $(LTTNG_SRC)/include -include $(src)/include/log.h \
 	-DLTTNG_KVM_VERSION='"$(shell cat $(src)/VERSION)"' $(compat-flags)
 
+# The function tracer's hooks would cost an instruction in each function of a hit.
+ccflags-remove-y := $(CC_FLAGS_FTRACE)
+
 obj-m := lttng-probe-kvm-$(SRCARCH).o
 lttng-probe-kvm-$(SRCARCH)-y := module.o probes/arch/$(SRCARCH).o \
 	$(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/probes/*.c $(src)/statedump/*.c $(src)/tables/*.c)))

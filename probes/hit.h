@@ -35,6 +35,11 @@ static __always_inline struct kvm_vcpu *hit_vcpu(void)
 	return link ? container_of(link, struct kvm_vcpu, preempt_notifier.link) : NULL;
 }
 
+static __always_inline bool hit_has_vcpu(void)
+{
+	return current->preempt_notifiers.first;
+}
+
 /* Whether the event itself has a listener, given a direct probe's data. If not, spans have. */
 static __always_inline bool hit_is_recorded(const void *data)
 {

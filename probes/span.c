@@ -70,7 +70,7 @@ static __always_inline bool take(struct span_slot *slot, unsigned long from)
 }
 
 /* Takes the first slot that is free or ours, so an older span of ours can only lie behind it. */
-static noinline struct span_slot *search(struct span_slot *bucket, unsigned long self)
+static struct span_slot *search(struct span_slot *bucket, unsigned long self)
 {
 	struct span_slot *slot, *oldest = NULL;
 	unsigned long oldest_owner = 0;
@@ -93,26 +93,39 @@ static noinline struct span_slot *search(struct span_slot *bucket, unsigned long
 	return oldest && take(oldest, oldest_owner) ? oldest : NULL;
 }
 
+static __always_inline void fill(struct span_slot *slot, struct kvm_vcpu *vcpu, u32 reason,
+				 u64 guest_rip, u64 now)
+{
+	WRITE_ONCE(slot->start, now);
+	WRITE_ONCE(slot->guest_rip, guest_rip);
+	WRITE_ONCE(slot->nr_exits, vcpu->stat.exits);
+	WRITE_ONCE(slot->reason, reason);
+	smp_store_release(&slot->owner, (unsigned long)vcpu);
+}
+
+static noinline void begin_slowly(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip,
+				  struct span_slot *bucket)
+{
+	struct span_slot *slot = search(bucket, (unsigned long)vcpu);
+
+	if (slot)
+		fill(slot, vcpu, reason, guest_rip, ticks());
+}
+
+/* The usual case makes no call, and so needs no stack frame. */
 void span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip)
 {
 	struct span_slot *slot;
 
 	compat_probe_preempt_disable();
 	slot = rcu_dereference_sched(span_slots);
-	if (unlikely(!slot))
-		goto out;
-	slot = bucket_of(slot, vcpu);
-	if (unlikely(!take(slot, SLOT_FREE))) {
-		slot = search(slot, (unsigned long)vcpu);
-		if (!slot)
-			goto out;
+	if (likely(slot)) {
+		slot = bucket_of(slot, vcpu);
+		if (likely(counter_khz && take(slot, SLOT_FREE)))
+			fill(slot, vcpu, reason, guest_rip, get_cycles());
+		else
+			begin_slowly(vcpu, reason, guest_rip, slot);
 	}
-	WRITE_ONCE(slot->guest_rip, guest_rip);
-	WRITE_ONCE(slot->nr_exits, vcpu->stat.exits);
-	WRITE_ONCE(slot->reason, reason);
-	WRITE_ONCE(slot->start, ticks());
-	smp_store_release(&slot->owner, (unsigned long)vcpu);
-out:
 	compat_probe_preempt_enable();
 }
 
@@ -123,7 +136,7 @@ static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu
 	/* The clock can step back by a few nanoseconds between CPUs. */
 	const u64 values[] = {
 		READ_ONCE(slot->reason),
-		mul_u64_u64_shr(max(now, start) - start, ns_per_tick, 32),
+		mul_u64_u64_shr(likely(now > start) ? now - start : 0, ns_per_tick, 32),
 		READ_ONCE(slot->guest_rip),
 		(u32)vcpu->vcpu_id,
 		current->tgid,

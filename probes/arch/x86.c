@@ -165,22 +165,22 @@ static noinline void begin_span(struct kvm_vcpu *vcpu, u32 isa)
  */
 static void on_entry(void *data, void *untrusted, bool immediate_exit)
 {
-	struct kvm_vcpu *vcpu = hit_vcpu();
-
-	if (vcpu && hit_is_recorded(data))
-		record_entry(vcpu, immediate_exit);
-	else if (vcpu)
-		span_end(vcpu);
+	if (unlikely(!hit_has_vcpu()))
+		return;
+	if (hit_is_recorded(data))
+		record_entry(hit_vcpu(), immediate_exit);
+	else
+		span_end(hit_vcpu());
 }
 
 static void on_exit(void *data, void *untrusted, u32 isa)
 {
-	struct kvm_vcpu *vcpu = hit_vcpu();
-
-	if (vcpu && hit_is_recorded(data))
-		record_exit(vcpu, isa);
-	else if (vcpu)
-		begin_span(vcpu, isa);
+	if (unlikely(!hit_has_vcpu()))
+		return;
+	if (hit_is_recorded(data))
+		record_exit(hit_vcpu(), isa);
+	else
+		begin_span(hit_vcpu(), isa);
 }
 
 static bool direct_prepare(void)
