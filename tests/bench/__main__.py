@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab import TARGETS, LabError
 
-from . import profile, recording, reporting
+from . import recording, reporting
 from .table import Ratio, print_ratios
 
 
@@ -16,8 +16,6 @@ def main() -> int:
     parser.add_argument("--target", default="amd",
                         choices=[name for name in TARGETS if name.startswith("amd")])
     parser.add_argument("--only", choices=["recording", "reporting"])
-    parser.add_argument("--profile", action="store_true",
-                        help="only count the added instructions, by function")
     parser.add_argument("--quick", action="store_true", help="leave out bpftrace")
     parser.add_argument("--exits", type=int, default=1000000, help="how many to report on")
     parser.add_argument("--folder", type=Path, default=Path("build/bench"),
@@ -27,9 +25,6 @@ def main() -> int:
 
     ratios: list[Ratio] = []
     try:
-        if options.profile:
-            profile.measure(target)
-            return 0
         if options.only != "reporting":
             ratios += recording.measure(target, options.quick)
         if options.only != "recording":
