@@ -51,7 +51,9 @@ static const struct command diff = {
 	.arguments = "OLD NEW",
 	.summary = "compare two traces' exit rates and latencies",
 	.description =
-		"Compares two traces, reason by reason, as exits a second and as latencies, so they needn't be equally long. The reason whose time a second changed most comes first, and halts last.",
+		"Compares two traces, reason by reason, as exits a second and as latencies, so "
+		"they needn't be equally long. The reason whose time a second changed most "
+		"comes first, and halts last.",
 	.options =
 		(const struct command_option[]){
 			{ .name = "event",

@@ -3,6 +3,7 @@
 
 #include "cli/shared_options.h"
 #include "model/decode.h"
+#include "timesync/guests.h"
 
 static struct filter filter = FILTER_ALL;
 static GPtrArray *guest_specs;
@@ -15,13 +16,14 @@ struct printer {
 	bool has_guest_line;
 	int64_t guest_time;
 	int32_t guest_pid;
+	uint32_t guest_vcpu;
 	GString *guest_line;
 };
 
 static void next_guest_line(struct printer *p)
 {
 	p->has_guest_line = print_guests.next(p->guests, &p->guest_time, &p->guest_pid,
-					      g_string_truncate(p->guest_line, 0));
+					      &p->guest_vcpu, g_string_truncate(p->guest_line, 0));
 }
 
 static void print_guests_until(struct printer *p, int64_t time)
@@ -30,6 +32,7 @@ static void print_guests_until(struct printer *p, int64_t time)
 
 	for (; p->has_guest_line && p->guest_time <= time; next_guest_line(p))
 		if ((filter.pid < 0 || filter.pid == p->guest_pid) &&
+		    (filter.vcpu < 0 || filter.vcpu == p->guest_vcpu) &&
 		    p->guest_time >= time_resolve(filter.begin, start, INT64_MIN) &&
 		    p->guest_time <= time_resolve(filter.end, start, TIME_MAX))
 			printf("%s guest %d %s\n", time_text(p->guest_time).text, p->guest_pid,
@@ -81,13 +84,14 @@ static int run(int argc, char **argv)
 	g_autoptr(GString) guest_line = g_string_new(NULL);
 	struct printer printer = { .model = model, .line = line, .guest_line = guest_line };
 	GError *err = NULL;
+	const char *path;
+	int32_t pid;
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
 	for (unsigned int i = 0; guest_specs && i < guest_specs->len; i++)
-		if (!g_regex_match_simple("^[0-9]+:.", guest_specs->pdata[i], G_REGEX_RAW, 0))
-			return usage_error("--guest: '%s' is not PID:FILE",
-					   (char *)guest_specs->pdata[i]);
+		if (!guest_spec_parse(guest_specs->pdata[i], &pid, &path, &err))
+			return usage_error("--guest: %s", err->message);
 	trace = trace_open(argv[0], &err);
 	if (trace)
 		print_trace(&printer, trace, &err);
@@ -101,7 +105,8 @@ static const struct command print = {
 	.arguments = "TRACE",
 	.summary = "print every event, with names, flags and packed fields decoded",
 	.description =
-		"Prints every event in order of time. After a number comes what the trace's own tables make of it, in brackets. The last lines say what was lost.",
+		"Prints every event in order of time. After a number comes what the trace's own "
+		"tables make of it, in brackets. The last lines say what was lost.",
 	.options =
 		(const struct command_option[]){
 			FILTER_OPTIONS(filter),
@@ -109,7 +114,8 @@ static const struct command print = {
 			  .type = OPTION_LIST,
 			  .value = &guest_specs,
 			  .argument = "PID:FILE",
-			  .help = "merge in this VM's own ftrace text, taken with the x86-tsc clock; may be repeated" },
+			  .help = "merge in this VM's own ftrace text, taken with the x86-tsc "
+				  "clock; may be repeated" },
 			{},
 		},
 	.examples =

@@ -9,11 +9,11 @@ struct print_guests {
 	/* `specs` holds each PID:FILE. May read the trace. Returns NULL on failure. */
 	void *(*open)(struct trace *trace, GPtrArray *specs, GError **err);
 	/* The next line, as safe text, in order of host time. False at the end. */
-	bool (*next)(void *state, int64_t *time, int32_t *pid, GString *line);
+	bool (*next)(void *state, int64_t *time, int32_t *pid, uint32_t *vcpu, GString *line);
 	void (*close)(void *state);
 };
 
 /* Defined in timesync/. */
-extern const struct print_guests print_guests __attribute__((weak));
+extern const struct print_guests print_guests;
 
 #endif

@@ -132,7 +132,10 @@ static const struct command report = {
 	.arguments = "TRACE...",
 	.summary = "count and time exits, by reason, port or address",
 	.description =
-		"For each exit reason: its count, its share and its times. A duration runs from an exit to the same thread's next entry, preemption included. Halts are shown apart, with shares of their own.\nSeveral traces are read in parallel, each named by its own tables.",
+		"For each exit reason: its count, its share and its times. A duration runs from "
+		"an exit to the same thread's next entry, preemption included. Halts are shown "
+		"apart, with shares of their own.\n"
+		"Several traces are read in parallel, each named by its own tables.",
 	.options =
 		(const struct command_option[]){
 			{ .name = "event",

@@ -95,7 +95,9 @@ static const struct command slowest = {
 	.arguments = "TRACE",
 	.summary = "show the longest exits, and what happened inside them",
 	.description =
-		"Lists the longest exits, each with its time, its guest address, where its time went, and the events that its thread fired meanwhile. Halts are left out, unless asked for.",
+		"Lists the longest exits, each with its time, its guest address, where its time "
+		"went, and the events that its thread fired meanwhile. Halts are left out, "
+		"unless asked for.",
 	.options =
 		(const struct command_option[]){
 			{ .name = "limit",

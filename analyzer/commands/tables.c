@@ -133,8 +133,8 @@ static const struct command tables = {
 	.name = "tables",
 	.arguments = "TRACE",
 	.summary = "list the tables of names that a trace carries",
-	.description =
-		"Lists the tables that the recording kernel wrote into the trace, and which field each one names.",
+	.description = "Lists the tables that the recording kernel wrote into the trace, and which "
+		       "field each one names.",
 	.options =
 		(const struct command_option[]){
 			{ .name = "table",

@@ -136,7 +136,9 @@ static const struct command vcpus = {
 	.arguments = "TRACE",
 	.summary = "show where each vCPU's time went, and who took its CPU",
 	.description =
-		"Splits each vCPU's time between the guest, KVM, the user-space VMM, halt polling, sleep and waiting for a CPU, and names the tasks that it waited for. The parts add up to the whole; time across a loss is shown as unknown.",
+		"Splits each vCPU's time between the guest, KVM, the user-space VMM, halt "
+		"polling, sleep and waiting for a CPU, and names the tasks that it waited for. "
+		"The parts add up to the whole; time across a loss is shown as unknown.",
 	.options =
 		(const struct command_option[]){
 			FILTER_OPTIONS(filter),

@@ -15,7 +15,7 @@ static void *lines_open(struct trace *trace, GPtrArray *specs, GError **err)
 	return cursor.guests ? g_memdup2(&cursor, sizeof(cursor)) : NULL;
 }
 
-static bool lines_next(void *state, int64_t *time, int32_t *pid, GString *line)
+static bool lines_next(void *state, int64_t *time, int32_t *pid, uint32_t *vcpu, GString *line)
 {
 	struct cursor *cursor = state;
 	const struct guest_event *event;
@@ -25,6 +25,7 @@ static bool lines_next(void *state, int64_t *time, int32_t *pid, GString *line)
 	event = &g_array_index(cursor->guests->events, struct guest_event, cursor->next++);
 	*time = event->time;
 	*pid = event->pid;
+	*vcpu = event->vcpu;
 	g_string_printf(line, "vcpu %u %s %s: %s", event->vcpu, event->line.task, event->line.name,
 			event->line.details);
 	return true;

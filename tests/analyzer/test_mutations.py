@@ -9,33 +9,12 @@ import subprocess
 
 import pytest
 
+from .fuzz import mutate
 from .tool import DEADLINE, FIXTURES, TOOL
 
 BATCH = 50
 COMMANDS = [["report", "--by", "vcpu", "--histogram"], ["report", "--event", "mmio"], ["vcpus"],
             ["slowest"], ["tables"], ["print"]]
-
-
-def mutate(data, chance):
-    # Headers are few, and matter most.
-    at = chance.randrange(len(data))
-    if chance.random() < 0.3:
-        at = min(at, chance.randrange(100))
-    kind = chance.randrange(6)
-    if kind == 0:
-        del data[at:]
-    elif kind == 1:
-        del data[at:at + chance.randrange(1, 64)]
-    elif kind == 2:
-        data[at:at + 8] = chance.choice([b"\xff", b"\0", b"\x7f", b"9"]) * 8
-    elif kind == 3:
-        source = chance.randrange(len(data))
-        data[at:at + 200] = data[source:source + 200]
-    else:
-        for _ in range(chance.choice([1, 20])):
-            data[at] ^= 1 << chance.randrange(8)
-            at = chance.randrange(len(data))
-    return data
 
 
 def caps():
@@ -52,7 +31,7 @@ def test_mutations(tmp_path, first):
         chance = random.Random(seed)
         file = chance.choice(files)
         whole = file.read_bytes()
-        damaged = mutate(bytearray(whole), chance)
+        damaged = mutate(whole, chance)
         file.write_bytes(damaged)
         command = chance.choice(COMMANDS)
         as_json = [] if command == ["print"] else ["--format", "json"]

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What the fuzzers start from."""
+
+import random
+import shutil
+from pathlib import Path
+
+from tracegen import Trace
+
+FUZZERS = ["metadata", "stream", "times", "guest"]
+GUEST = b"""# tracer: nop
+#           TASK-PID     CPU#  |||||  TIMESTAMP  FUNCTION
+          <idle>-0       [000] d.h1. 123456789012: irq_handler_entry: irq=1 name=i8042
+     a b-c [1]-77        [001] ..... 123456789999: tracing_mark_write: hello
+CPU:1 [LOST 3 EVENTS]
+"""
+
+
+def write_trace(path: Path) -> None:
+    """Rows and events share one stream, so one input reaches them all."""
+    with Trace(path, tables=False) as trace:
+        trace.tables_channel, spare = trace.channel, trace.tables_channel
+        trace.statedump(0)
+        trace.process(100, "vm")
+        trace.emit(1, "sched_process_exec", tid=100, filename="/bin/vm")
+        trace.emit(2, "kvm_statedump_gap", event="kvm_x86_exit", cpu=-1, error=-16)
+        trace.emit(3, "kvm_statedump_gap", event="kvm_x86_exit", cpu=-1)
+        vcpu = trace.vcpu()
+        vcpu.handled(10, 120, 80)
+        vcpu.emit(11, "kvm_mmio", type=1, gpa=4096)
+        vcpu.emit(12, "kvm_userspace_exit")
+        vcpu.emit(13, "kvm_fpu", load=1)
+        trace.switch(20, 0, (101, "vcpu"), (5, "hog"), asleep=True)
+        for time, name in enumerate(["sched_waking", "sched_wakeup", "sched_migrate_task"], 30):
+            trace.emit(time, name, tid=101)
+        trace.switch(40, 0, (5, "hog"), (101, "vcpu"))
+        vcpu.emit(50, "_vcpu_wakeup", ns=35, waited=1)
+        vcpu.span(10, 120, 80)
+        vcpu.exit(95, 33, exit_reason=0x88000021, isa=1)
+        trace.tables_channel = spare
+
+
+def prepare(folder: Path) -> dict[str, list[bytes]]:
+    """Makes `folder` one in which the fuzzers can run, and returns each one's seeds."""
+    write_trace(folder / "trace")
+    shutil.rmtree(folder / "trace/kernel/index")
+    packets = (folder / "trace/kernel/metadata").read_bytes()
+    text = b"".join(packets[at + 37:at + 4096] for at in range(0, len(packets), 4096))
+    extra = (b'event { name = "x"; id = 99; fields := struct { uint8_t n; struct { } align(8) p;'
+             b"uint16_t s[n]; string { encoding = UTF8; } t; }; }; // end\n")
+    return {
+        "metadata": [packets, text[:text.index(b"\nevent {")] + extra],
+        "stream": [(folder / "trace/kernel/kvm_0").read_bytes()],
+        "times": [b"1.5ms", b"2026-01-31T12:00:00.5Z", b"1700000000000000000", b".25h"],
+        "guest": [GUEST],
+    }
+
+
+def mutate(whole: bytes, chance: random.Random) -> bytes:
+    data = bytearray(whole)
+    # Headers are few, and matter most.
+    at = chance.randrange(min(len(data), 100) if chance.random() < 0.3 else len(data))
+    kind = chance.randrange(6)
+    if kind == 0:
+        del data[at:]
+    elif kind == 1:
+        del data[at:at + chance.randrange(1, 64)]
+    elif kind == 2:
+        data[at:at + 8] = chance.choice([b"\xff", b"\0", b"\x7f", b"9"]) * 8
+    elif kind == 3:
+        source = chance.randrange(len(data))
+        data[at:at + 200] = data[source:source + 200]
+    else:
+        for _ in range(chance.choice([1, 20])):
+            data[at] ^= 1 << chance.randrange(8)
+            at = chance.randrange(len(data))
+    return bytes(data)

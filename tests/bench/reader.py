@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""How time and memory grow with a trace's length, on generated traces. It needs no lab.
+
+Usage: PYTHONPATH=tests /usr/bin/python3 -m bench.reader
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tracegen import write_bulk
+
+from .table import Ratio, print_ratios, print_table
+
+TOOL = Path(__file__).resolve().parents[2] / "build/lttng-kvm"
+SIZES = 500_000, 5_000_000
+RUNS = 5
+
+
+def cost(command: str, trace: Path) -> tuple[float, float]:
+    """The best time in seconds, and the peak memory in MiB."""
+    times = []
+    for _ in range(RUNS):
+        began = time.perf_counter()
+        done = subprocess.run(["/usr/bin/time", "-f", "%M", TOOL, command, trace], check=True,
+                              capture_output=True)
+        times.append(time.perf_counter() - began)
+    return min(times), int(done.stderr.split()[-1]) / 1024
+
+
+def write(trace: Path, exits: int, spans: bool) -> None:
+    counts = write_bulk(trace, exits, spans=spans)
+    rows = json.loads(subprocess.check_output([TOOL, "report", "--format", "json", trace]))["rows"]
+    if {row["name"]: row["timed"] for row in rows} != counts:
+        sys.exit(f"bench: the report on {exits:,} generated exits is wrong")
+
+
+def measure() -> list[Ratio]:
+    ratios, lines = [], []
+    for kind, commands in ("spans", ["report"]), ("pairs", ["report", "vcpus", "slowest"]):
+        with tempfile.TemporaryDirectory() as folder:
+            traces = [Path(folder, str(exits)) for exits in SIZES]
+            for trace, exits in zip(traces, SIZES):
+                write(trace, exits, kind == "spans")
+            for command in commands:
+                what = f"{command}, {kind}"
+                short, long = (cost(command, trace) for trace in traces)
+                lines.append([what, *(f"{seconds * 1000:,.0f} ms, {mebibytes:.1f} MiB"
+                                      for seconds, mebibytes in (short, long))])
+                ratios += [Ratio(f"{what}, time", long[0] / short[0], 12, "× a tenth of the trace"),
+                           Ratio(f"{what}, memory", long[1] / short[1], 1.5,
+                                 "× a tenth of the trace")]
+    print_table(["What", *(f"{exits:,} exits" for exits in SIZES)], lines)
+    return ratios
+
+
+if __name__ == "__main__":
+    results = measure()
+    print_ratios(results)
+    sys.exit(not all(ratio.is_met for ratio in results))
