@@ -46,6 +46,13 @@ void on_entry(struct model *model, const struct binding *b, const struct event *
 {
 	bool trusted = model_trusts(model, thread->last_time, event->time);
 
+	if (G_UNLIKELY(event->time < thread->last_time))
+		return;
+	/* `lttng start` attaches events one by one, so entries can flow well before exits do. */
+	if (thread->last == LAST_ENTRY && thread->last_time < model->private->first_exit) {
+		thread->state = STATE_UNKNOWN;
+		trusted = false;
+	}
 	state_enter(model, thread, event->time, STATE_GUEST);
 	/* With spans in the trace, the span stands in for the exit. */
 	if (thread->last == LAST_ENTRY && trusted && !model->private->has_spans &&
@@ -59,21 +66,29 @@ void on_entry(struct model *model, const struct binding *b, const struct event *
 static void open_exit(struct model *model, const struct binding *b, const struct event *event,
 		      struct thread *thread, uint32_t reason)
 {
-	/* An entry is missing, so there is no telling how long the guest ran. */
-	if (thread->last == LAST_EXIT)
-		thread->state = STATE_UNKNOWN;
-	state_enter(model, thread, event->time, STATE_KVM);
-	exit_close(model, thread, false, 0);
-	thread->exit = (struct vm_exit){
+	struct vm_exit exit = {
 		.vcpu = thread->vcpu,
 		.reason = reason,
 		.time = event->time,
 		.guest_rip = event_integer(event, b->arguments[GUEST_RIP]),
 	};
+
+	thread->exit_awaits_span = true;
+	model->private->first_exit = MIN(model->private->first_exit, exit.time);
+	/* Streams rotate one by one, so a chunk can hold an exit whose entry was in the last. */
+	if (G_UNLIKELY(exit.time < thread->last_time)) {
+		deliver(model, &exit);
+		return;
+	}
+	/* An entry is missing, so there is no telling how long the guest ran. */
+	if (thread->last == LAST_EXIT)
+		thread->state = STATE_UNKNOWN;
+	state_enter(model, thread, event->time, STATE_KVM);
+	exit_close(model, thread, false, 0);
+	thread->exit = exit;
 	memset(thread->spent, 0, sizeof(thread->spent));
 	thread->last = LAST_EXIT;
 	thread->last_time = event->time;
-	thread->exit_awaits_span = true;
 }
 
 void on_exit_event(struct model *model, const struct binding *b, const struct event *event,

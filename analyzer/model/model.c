@@ -29,6 +29,7 @@ struct model *model_create(const struct filter *filter)
 	model->names = names_create();
 	loss_init(&model->loss);
 	p->filter = filter ? *filter : (struct filter)FILTER_ALL;
+	p->first_exit = TIME_MAX;
 	p->bindings = g_ptr_array_new_with_free_func(g_free);
 	p->declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	p->threads = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free);
@@ -131,7 +132,11 @@ static bool take_event(void *data, const struct event *event)
 
 static void take_loss(void *data, const struct loss_range *range)
 {
-	loss_add(&((struct model *)data)->loss, range);
+	struct model *model = data;
+
+	if (range->kind == LOSS_UNTRACED && !range->harmless)
+		model->private->first_exit = TIME_MAX;
+	loss_add(&model->loss, range);
 }
 
 static void take_progress(void *data, double fraction)

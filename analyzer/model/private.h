@@ -82,6 +82,7 @@ struct model_private {
 	GPtrArray *cpus;
 	GHashTable *tasks;
 	bool guessed_threads;
+	int64_t first_exit; /* since tracing last started, or TIME_MAX */
 
 	GHashTable *gaps; /* those that are open */
 	unsigned int nr_blinding_gaps;

@@ -18,6 +18,14 @@ static bool is_named_like_stream(const char *name)
 	return tail && tail[1] && !tail[1 + strspn(tail + 1, "0123456789")];
 }
 
+/* A snapshot's index folder is empty. */
+static bool has_entries(const char *folder)
+{
+	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+
+	return dir && g_dir_read_name(dir);
+}
+
 /* Packets describe themselves, so the index is only asked whether the file was once longer. */
 static uint64_t indexed_size(const char *folder, const char *name, bool quiet)
 {
@@ -29,7 +37,7 @@ static uint64_t indexed_size(const char *folder, const char *name, bool quiet)
 	struct stat st;
 
 	if (fd < 0) {
-		if (!quiet && errno == ENOENT && g_file_test(index, G_FILE_TEST_IS_DIR))
+		if (!quiet && errno == ENOENT && has_entries(index))
 			warning("%s is missing; reading the stream without it", path);
 		return 0;
 	}

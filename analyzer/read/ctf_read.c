@@ -3,6 +3,7 @@
 #include "base/times.h"
 #include "read/ctf_files.h"
 #include "read/readers.h"
+#include "schema.h"
 
 /* In bytes. Windows share the budget. */
 #define WINDOW_BUDGET ((size_t)8 << 20)
@@ -12,6 +13,10 @@
 #define MAX_EVENT_HEADER_BITS 512
 #define MAX_ELEMENTS 65536
 #define EVENTS_PER_PROGRESS 65536
+/* In nanoseconds: the least time from `lttng stop` to `lttng start`, and the most to its dump. */
+#define MIN_PAUSE 2000000
+#define DUMP_DELAY 250000000
+#define DUMP_LOOKAHEAD_EVENTS 65536
 
 struct reader {
 	struct trace *trace;
@@ -189,9 +194,51 @@ static void show_progress(const struct reader *r)
 	r->sink->progress(r->sink->data, (double)done / (double)r->bytes);
 }
 
+/* Looks ahead, with a copy of the stream. */
+static bool has_dump_by(struct reader *r, const struct ctf_stream *stream, int64_t deadline)
+{
+	const struct trace_sink silent = {};
+	struct ctf_stream s = *stream;
+	bool found = false;
+	struct event event;
+
+	s.sink = &silent;
+	s.window = NULL;
+	s.window_offset = s.window_end = 0;
+	for (int i = 0; i < DUMP_LOOKAHEAD_EVENTS && s.time <= deadline; i++) {
+		const char *name = s.event->class.name;
+
+		found = !strcmp(name, SCHEMA_EVENT_HOST) || !strcmp(name, "lttng_statedump_start");
+		if (found || !read_body(r, &s, &event) || !advance(&s))
+			break;
+	}
+	g_free(s.window);
+	return found;
+}
+
+/*
+ * CTF doesn't mark a stop and a later start, though an exit before and an entry after would make
+ * a long duration. But a stop closes every stream's packet, and a start writes a statedump.
+ */
+static __attribute__((noinline)) void check_for_pause(struct reader *r, int64_t begin, int64_t end)
+{
+	for (unsigned int i = 0; i < r->nr_live; i++)
+		if (!r->heap[i]->after_flush || r->heap[i]->packet.begin <= begin)
+			return;
+	for (unsigned int i = 0; r->sink->loss && i < r->nr_live; i++) {
+		if (has_dump_by(r, r->heap[i], end + DUMP_DELAY)) {
+			r->sink->loss(r->sink->data, &(struct loss_range){ .kind = LOSS_UNTRACED,
+									   .begin = begin,
+									   .end = end });
+			return;
+		}
+	}
+}
+
 static void merge(struct reader *r)
 {
 	const struct trace_sink *sink = r->sink;
+	int64_t last = TIME_MAX;
 
 	for (unsigned int i = r->nr_live / 2; i-- > 0;)
 		sift_down(r, i);
@@ -201,6 +248,9 @@ static void merge(struct reader *r)
 				       .time = s->time,
 				       .cpu = s->packet.cpu };
 
+		if (G_UNLIKELY(s->time - last > MIN_PAUSE))
+			check_for_pause(r, last, s->time);
+		last = s->time;
 		if (G_UNLIKELY(!read_body(r, s, &event))) {
 			ctf_stream_damage(s, "an event runs past its packet");
 			s->at = s->packet.content_bits;

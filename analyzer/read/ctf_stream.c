@@ -134,7 +134,7 @@ void ctf_stream_damage(struct ctf_stream *s, const char *why)
 	if (!file->warned && s->sink->loss)
 		warning("%s is damaged at byte %" PRIu64 ": %s; using its whole packets",
 			file->path, MIN(s->packet_offset, file->size), why);
-	file->warned = true;
+	file->warned |= !!s->sink->loss;
 	if (!s->damaged)
 		s->damaged_since = s->time;
 	s->damaged = true;
@@ -164,7 +164,7 @@ static void report_loss_before(struct ctf_stream *s, const struct ctf_packet *p)
 	report_damage(s, p->begin);
 	if (!last->known) {
 		if (p->sequence)
-			report(s, LOSS_NOT_BEGUN, 0, p->begin, 0);
+			report(s, LOSS_UNTRACED, 0, p->begin, 0);
 		/* A later chunk's counter includes what earlier chunks lost. */
 		if (p->discarded)
 			report(s, LOSS_EVENTS, p->begin, p->end, p->sequence ? 0 : p->discarded);
@@ -198,6 +198,7 @@ static bool next_in_file(struct ctf_stream *s)
 			s->packet_offset += MIN(p.bytes, file->size);
 		} else {
 			report_loss_before(s, &p);
+			s->after_flush = p.begin > s->position.end;
 			s->position = (struct ctf_position){ true, p.sequence, p.discarded, p.end };
 			s->packet = p;
 			s->packet.bytes = MIN(p.bytes, file->size);

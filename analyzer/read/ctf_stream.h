@@ -36,6 +36,7 @@ struct ctf_stream {
 	uint64_t clock, at;
 	struct ctf_packet packet;
 	uint64_t packet_offset; /* in the file */
+	bool after_flush; /* for a while before this packet, none was open */
 
 	/* No file stays open: a host can have more streams than a process has descriptors. */
 	uint8_t *window;

@@ -23,7 +23,7 @@ enum loss_kind {
 	LOSS_PACKETS, /* `count` packets are missing */
 	LOSS_DAMAGE, /* a file is cut or damaged */
 	LOSS_GAP, /* kvm_statedump_gap: an event could not be recorded */
-	LOSS_NOT_BEGUN, /* a snapshot's stream doesn't reach back this far: not counted as loss */
+	LOSS_UNTRACED, /* before a snapshot's stream, or after `lttng stop`: not counted as loss */
 };
 
 struct loss_range {

@@ -163,5 +163,6 @@ def test_hostile_names_stay_text(path, name, shown):
     for command in COMMANDS:
         text = run(command, path).stdout
         assert shown in text and text.replace("\n", "").isprintable()
-    [line] = csv.DictReader(io.StringIO(run("report", path, "--by", "vm", "--format", "csv").stdout))
+    text = run("report", path, "--by", "vm", "--format", "csv").stdout
+    [line] = csv.DictReader(io.StringIO(text))
     assert line["vm"] == line["name"] == ("'" if shown[0] == "=" else "") + shown

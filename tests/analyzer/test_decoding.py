@@ -35,8 +35,9 @@ def test_the_plugin_in_a_pipeline_keeps_loss(path, tmp_path):
         return subprocess.run(["babeltrace2", f"--plugin-path={BUILD}", *arguments], check=True,
                               capture_output=True, text=True, timeout=DEADLINE)
 
-    babeltrace(with_role(path), "-c", "filter.lttng-kvm.decode", "-o", "ctf", "-w", tmp_path / "out")
-    done = babeltrace(tmp_path / "out")
+    copy = tmp_path / "copy"
+    babeltrace(with_role(path), "-c", "filter.lttng-kvm.decode", "-o", "ctf", "-w", copy)
+    done = babeltrace(copy)
     assert 'decoded = "role: level=4, direct=0, access=BOTH|0x4"' in done.stdout
     assert "discarded 5 events" in done.stderr and "discarded 2 packets" in done.stderr
 

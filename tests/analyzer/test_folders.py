@@ -49,6 +49,25 @@ def test_a_stream_that_begins_late_fakes_no_long_exit(path):
     assert summary(path) == {"cpuid": (2, 1, 4)}
 
 
+@pytest.mark.parametrize("stopped", [False, True], ids=["switch-timer", "stop-and-start"])
+def test_an_exit_is_not_timed_across_a_stop(path, stopped):
+    with Trace(path) as trace:
+        trace.vcpu().handled(10, CPUID, 4)
+        trace.vcpu().handled(100, CPUID, SECOND)
+        trace.vcpu().handled(SECOND + 200, CPUID, 5)
+        if stopped:
+            trace.statedump(SECOND + 1000)
+        trace.flush(110, SECOND)
+    assert summary(path) == {"cpuid": (3, 2, 9) if stopped else (3, 3, SECOND + 9)}
+    assert document("report", path)["lost"] == {"events": 0, "packets": 0}
+
+
+def test_a_snapshot_has_an_empty_index(small):
+    for file in small.path.glob("kernel/index/*"):
+        file.unlink()
+    assert run("report", small.path).stderr == ""
+
+
 def test_a_span_may_begin_before_its_snapshot(path):
     trace = Trace(path)
     trace.cut(SECOND)

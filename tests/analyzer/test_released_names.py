@@ -70,8 +70,9 @@ def test_json_keys(command):
 
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda path: path.name)
 def test_events_fields_and_tables(fixture):
-    metadata = subprocess.check_output(["babeltrace2", "-o", "ctf-metadata", fixture / "trace/kernel"],
-                                       text=True, timeout=DEADLINE)
+    metadata = subprocess.check_output(
+        ["babeltrace2", "-o", "ctf-metadata", fixture / "trace/kernel"], text=True,
+        timeout=DEADLINE)
     for event, fields in EVENTS.items():
         block = re.search(rf'name = "{event}";.*?\n}};', metadata, re.S)
         assert block and set(fields.split()) <= set(re.findall(r" _(\w+);", block[0])), event
@@ -88,5 +89,6 @@ def test_the_module_still_spells_them_so():
 
 def test_every_schema_has_a_fixture():
     newest = int(re.search(r"#define SCHEMA_VERSION (\d+)", HEADER)[1])
-    assert {int(re.search(r"kvm_statedump_host: schema=(\d+)", run("print", each / "trace").stdout)[1])
-            for each in FIXTURES} == set(range(1, newest + 1))
+    printed = "".join(run("print", each / "trace").stdout for each in FIXTURES)
+    assert set(map(int, re.findall(r"kvm_statedump_host: schema=(\d+)", printed))) \
+        == set(range(1, newest + 1))

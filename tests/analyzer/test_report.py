@@ -140,6 +140,15 @@ def test_rows_that_come_late_outrank_the_enumeration(path, reader):
     assert len(rows("tables", path, reader=reader)) == 2
 
 
+def test_entries_before_the_first_exit_are_not_unseen_exits(path):
+    with Trace(path) as trace:
+        for time in 10, 20, 30:
+            trace.vcpu().entry(time)
+        trace.vcpu().handled(35, IO, 1)
+    assert document("report", path)["unseen"] == 0
+    assert pick(rows("vcpus", path)[0], "unknown_ns guest_ns kvm_ns") == (20, 5, 1)
+
+
 def test_a_reused_tid_starts_afresh(path):
     with Trace(path) as trace:
         trace.vcpu(100, 101).exit(10, IO)

@@ -66,9 +66,9 @@ class Trace:
         self.emit(time, "kvm_statedump_enum", table=table, id=value, symbol=symbol)
 
     def rule(self, event: str, field: str, table: str, time: int = 0, **more: Value) -> None:
-        self.emit(time, "kvm_statedump_enum_field", 0, **{
-            "event": self.full_name(event), "field": field, "part": field, "table": table,
-            "mask": 0xffffffff, **more})
+        usual: dict[str, Value] = {"event": self.full_name(event), "field": field, "part": field,
+                                   "table": table, "mask": 0xffffffff}
+        self.emit(time, "kvm_statedump_enum_field", 0, **(usual | more))
 
     def statedump(self, time: int) -> None:
         isa = self.isa
@@ -108,6 +108,12 @@ class Trace:
             Cut(end, resume or end, events, packets))
         self.end = max(self.end, resume or end)
 
+    def flush(self, end: int, resume: int) -> None:
+        """Close every stream's packet, as `lttng stop` or a switch timer does."""
+        for channel in self.channel, self.tables_channel:
+            for stream in channel.streams.values():
+                stream.cuts.append(Cut(end, resume))
+
     def write(self, path: Path, packets: Optional[Sequence[slice]] = None,
               tables: bool = True) -> Path:
         """`packets` holds each CPU's share, which makes it a chunk or a snapshot."""
@@ -132,17 +138,18 @@ class Vcpu:
     cpu: int
 
     def emit(self, time: int, name: str, /, **values: Value) -> None:
-        self.trace.emit(time, name, self.cpu, **{
-            "vm_pid": self.pid, "vm_tid": self.tid, "pid": self.pid, "tid": self.tid,
-            "vcpu_id": self.id, **values})
+        usual: dict[str, Value] = {"vm_pid": self.pid, "vm_tid": self.tid, "pid": self.pid,
+                                   "tid": self.tid, "vcpu_id": self.id}
+        self.trace.emit(time, name, self.cpu, **(usual | values))
 
     def entry(self, time: int) -> None:
         self.emit(time, "_entry", vcpu_id=3311861760 + time if self.trace.stock else self.id)
 
     def exit(self, time: int, reason: int, rip: int = 0x1000, **values: Value) -> None:
-        self.emit(time, "_exit", **{
+        usual: dict[str, Value] = {
             "reason": reason, "exit_reason": reason, "isa": 1 + (self.trace.isa_name == "svm"),
-            "guest_rip": rip, "vcpu_pc": rip, "sepc": rip, **values})
+            "guest_rip": rip, "vcpu_pc": rip, "sepc": rip}
+        self.emit(time, "_exit", **(usual | values))
 
     def handled(self, time: int, reason: int, duration: int, rip: int = 0x1000) -> None:
         self.exit(time, reason, rip)
