@@ -28,16 +28,21 @@ struct hit {
  * The vCPU of an entry or an exit. KVM keeps a preempt notifier on its thread around both, and
  * nothing else in the kernel has one.
  */
-static __always_inline struct kvm_vcpu *hit_vcpu(void)
+static __always_inline bool hit_find_vcpu(struct kvm_vcpu **vcpu)
 {
 	struct hlist_node *link = current->preempt_notifiers.first;
 
-	return link ? container_of(link, struct kvm_vcpu, preempt_notifier.link) : NULL;
+	if (unlikely(!link))
+		return false;
+	*vcpu = container_of(link, struct kvm_vcpu, preempt_notifier.link);
+	return true;
 }
 
-static __always_inline bool hit_has_vcpu(void)
+static __always_inline struct kvm_vcpu *hit_vcpu(void)
 {
-	return current->preempt_notifiers.first;
+	struct kvm_vcpu *vcpu;
+
+	return hit_find_vcpu(&vcpu) ? vcpu : NULL;
 }
 
 /* Whether the event itself has a listener, given a direct probe's data. If not, spans have. */

@@ -165,22 +165,26 @@ static noinline void begin_span(struct kvm_vcpu *vcpu, u32 isa)
  */
 static void on_entry(void *data, void *untrusted, bool immediate_exit)
 {
-	if (unlikely(!hit_has_vcpu()))
+	struct kvm_vcpu *vcpu;
+
+	if (!hit_find_vcpu(&vcpu))
 		return;
 	if (hit_is_recorded(data))
-		record_entry(hit_vcpu(), immediate_exit);
+		record_entry(vcpu, immediate_exit);
 	else
-		span_end(hit_vcpu());
+		span_end(vcpu);
 }
 
 static void on_exit(void *data, void *untrusted, u32 isa)
 {
-	if (unlikely(!hit_has_vcpu()))
+	struct kvm_vcpu *vcpu;
+
+	if (!hit_find_vcpu(&vcpu))
 		return;
 	if (hit_is_recorded(data))
-		record_exit(hit_vcpu(), isa);
+		record_exit(vcpu, isa);
 	else
-		begin_span(hit_vcpu(), isa);
+		begin_span(vcpu, isa);
 }
 
 static bool direct_prepare(void)

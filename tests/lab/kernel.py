@@ -60,8 +60,11 @@ class Kernel:
 
     def modules(self, names: list[str]) -> list[Path]:
         """The files of these modules and of those they need, in the order of loading."""
+        names = [name for name in names if self._has(name)]
+        if not names:
+            return []
         plan = call("modprobe", "-d", self.root, "-S", self.release, "-C", "/dev/null",
-                    "--show-depends", "--all", *(name for name in names if self._has(name)))
+                    "--show-depends", "--all", *names)
         return [Path(path) for path in dict.fromkeys(re.findall(r"^insmod (\S+)", plan, re.M))]
 
     def _has(self, name: str) -> bool:
