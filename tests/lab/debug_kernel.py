@@ -30,12 +30,12 @@ def debug_kernel_root(suite: str) -> Path:
         refused = sorted(set(_options(CONFIG)) - set(_options(tree / ".config")))
         if refused:
             raise LabError(f"this kernel's Kconfig refused {' '.join(refused)}")
-        call("make", JOBS, "vmlinux", "modules", cwd=tree)
+        call("make", JOBS, "bzImage", "modules", cwd=tree)
         call("make", "modules_install", f"INSTALL_MOD_PATH={root}", cwd=tree)
 
         release = (tree / "include/config/kernel.release").read_text().strip()
         (root / "boot").mkdir()
-        (tree / "vmlinux").rename(root / f"boot/vmlinux-{release}")
+        shutil.copy(tree / "arch/x86/boot/bzImage", root / f"boot/vmlinuz-{release}")
         tree.with_name(f"linux-headers-{release}").symlink_to(tree.name)
 
     return entry(f"kernel-{suite}-debug", _options(CONFIG), make)

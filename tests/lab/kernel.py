@@ -44,7 +44,8 @@ class Kernel:
     def image(self) -> Path:
         """The kernel to boot. An x86 one is unpacked here, which an emulator does slowly."""
         packed = self._packed_image.read_bytes()
-        if packed[0x202:0x206] != b"HdrS":
+        # With KASAN, Linux 6.1 can't start from the entry point of an unpacked kernel.
+        if packed[0x202:0x206] != b"HdrS" or self.release.endswith("-debug"):
             return self._packed_image
 
         def unpack(path: Path) -> None:

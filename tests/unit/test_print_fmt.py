@@ -21,10 +21,11 @@ EXIT = (
 @pytest.fixture(scope="module")
 def scan(tmp_path_factory):
     program = tmp_path_factory.mktemp("unit") / "scan"
+    # With 32 bits of address randomization, a PIE can land in gcc 12's sanitizer's memory.
     subprocess.run(
         ["gcc", "-g", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined",
-         "-fno-sanitize-recover=all", "-I", ROOT, "-o", program, ROOT / "tests/unit/scan.c",
-         *sorted((ROOT / "tables").glob("*.c"))], check=True)
+         "-fno-sanitize-recover=all", "-no-pie", "-I", ROOT, "-o", program,
+         ROOT / "tests/unit/scan.c", *sorted((ROOT / "tables").glob("*.c"))], check=True)
 
     def run(*formats):
         done = subprocess.run([program], input="\0".join(formats) + "\0", encoding="latin-1",
