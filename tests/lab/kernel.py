@@ -3,6 +3,7 @@
 
 import functools
 import lzma
+import os
 import re
 import shutil
 from dataclasses import dataclass
@@ -87,10 +88,11 @@ def debian_kernel(target: Target) -> Kernel:
     if target.debug:
         return Kernel(debug_kernel_root(target.suite))
     arch = target.architecture.debian
+    release = os.environ.get("LAB_KERNEL") or arch
 
     def make(root: Path) -> None:
         archive, native = Archive(target.suite, arch), Archive(target.suite)
-        packages = archive.closure([f"linux-image-{arch}", f"linux-headers-{arch}"])
+        packages = archive.closure([f"linux-image-{release}", f"linux-headers-{release}"])
         kbuild = [name for name in packages if name.startswith("linux-kbuild-")]
         native.unpack(native.closure(kbuild), root)
         archive.unpack([name for name in packages
@@ -108,7 +110,7 @@ def debian_kernel(target: Target) -> Kernel:
                           ignore_errors=True)
         call("depmod", "-b", root, kernel.release)
 
-    return Kernel(entry(f"kernel-{target.suite}-{arch}", 1, make))
+    return Kernel(entry(f"kernel-{target.suite}-{release}", 1, make))
 
 
 def kbuild_variables(target: Target) -> list[str]:
