@@ -364,7 +364,7 @@ bool ctf_read(struct trace *trace, const struct trace_sink *sink, GError **err)
 	}
 	g_tree_foreach(by_name, add_stream, &r);
 
-	r.heap = g_new(struct ctf_stream *, streams->len);
+	r.heap = g_new0(struct ctf_stream *, streams->len);
 	r.elements = g_new(uint64_t, MAX_ELEMENTS);
 	trace->begin = start_streams(&r);
 	merge(&r);
