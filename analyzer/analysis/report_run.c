@@ -79,7 +79,7 @@ json_object *report_run(char *const *paths, int nr_paths, const struct filter *f
 			const struct report_options *options, GError **err)
 {
 	g_autoptr(GPtrArray) traces = traces_open(paths, nr_paths, err);
-	g_autofree struct report **reports = NULL;
+	struct report **reports;
 	json_object *document = NULL;
 	struct fleet fleet = {};
 
@@ -106,6 +106,7 @@ json_object *report_run(char *const *paths, int nr_paths, const struct filter *f
 		model_destroy(fleet.jobs[i].model);
 		g_clear_error(&fleet.jobs[i].error);
 	}
+	g_free(reports);
 	g_free(fleet.jobs);
 	return document;
 }

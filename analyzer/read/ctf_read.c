@@ -244,6 +244,7 @@ static void merge(struct reader *r)
 		sift_down(r, i);
 	for (uint64_t count = 1; r->nr_live; count++) {
 		struct ctf_stream *s = r->heap[0];
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): nr_live slots are filled. */
 		struct event event = { .class = &s->event->class,
 				       .time = s->time,
 				       .cpu = s->packet.cpu };
