@@ -8,6 +8,8 @@ RULES = ("'kvm_*'", "kvm_x86_exit,kvm_x86_entry", "vmexit_span", "'kvm_mmu_*',kv
          "'kvm_statedump_*',kvm_x86_pio", "vmexit_span --filter 'duration_ns > 100000'",
          "kvm_x86_exit --filter 'reason == 114'")
 TRACEPOINTS = ("kvm_exit", "kvm_entry", "kvm_mmio", "kvm_cpuid")
+# Its list of functions makes a kernel WARN that was booted without the check for weak ones.
+BPFTRACE = "BPFTRACE_AVAILABLE_FUNCTIONS_TEST=/dev/null bpftrace"
 BUSY_GUEST = "kvm-guest --cpuid 20 --port-read 5 --mmio-read 5 --halt 2 --pause-ms 200"
 
 
@@ -46,7 +48,7 @@ DISTURBANCES: dict[str, Callable[[Random], str]] = {
     "perf": lambda rng: (f"perf record -a -B -N --synth=no -e kvm:{rng.choice(TRACEPOINTS)} "
                          "-o /tmp/chaos/perf$$ sleep 1"),
     "ftrace": ftrace,
-    "bpftrace": lambda rng: (f"bpftrace -e 'tracepoint:kvm:{rng.choice(TRACEPOINTS)} "
+    "bpftrace": lambda rng: (f"{BPFTRACE} -e 'tracepoint:kvm:{rng.choice(TRACEPOINTS)} "
                              "{ @ = count(); } interval:s:1 { exit(); }'"),
 }
 
