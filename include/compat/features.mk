@@ -8,5 +8,6 @@ compat-flags := \
 	$(call feature,VCPU_PID_LOCK,pid_lock,$(srctree)/include/linux/kvm_host.h) \
 	$(call feature,VM_TIMER_DATA,arch_timer_vm_data,$(srctree)/include/kvm/arm_arch_timer.h) \
 	$(call feature,VCPU_REGS_RIP,VCPU_REGS_RIP,$(srctree)/arch/x86/include/asm/kvm_host.h) \
+	$(call feature,SMEP_ANDNOT_WP,smep_andnot_wp:,$(srctree)/arch/x86/include/asm/kvm_host.h) \
 	$(call feature,SORTED_ENTRIES,sorted_entries,$(LTTNG_SRC)/include/lttng/events.h) \
 	$(call feature,EVENT_COUNTERS,TYPE_COUNTER,$(LTTNG_SRC)/include/lttng/events.h)

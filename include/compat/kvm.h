@@ -29,6 +29,13 @@ static inline pid_t compat_vcpu_tid(struct kvm_vcpu *vcpu)
 #define COMPAT_REG_RIP VCPU_REG_RIP
 #define compat_cached_rip(vcpu) ((vcpu)->arch.rip)
 #endif
+
+/* By Linux 7.3 a page's role has CR4.SMEP itself. */
+#ifdef HAVE_SMEP_ANDNOT_WP
+#define compat_smep_role_part(add) add(smep_andnot_wp)
+#else
+#define compat_smep_role_part(add) add(cr4_smep)
+#endif
 #endif
 
 #ifdef CONFIG_ARM64

@@ -98,7 +98,7 @@ static int add_tables(struct trace_enum_set *set, const struct trace_enum_map **
 	ADD_ROLE_PART(efer_nx);
 	ADD_ROLE_PART(cr0_wp);
 	ADD_ROLE_PART(smap_andnot_wp);
-	ADD_ROLE_PART(smep_andnot_wp);
+	compat_smep_role_part(ADD_ROLE_PART);
 	ADD_ROLE_PART(ad_disabled);
 	ADD_ROLE_PART(guest_mode);
 	ADD_ROLE_PART(passthrough);
