@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The packages and `make install`, unpacked outside the checkout. Nothing here needs root."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from lab import TARGETS
+from lab.cache import JOBS, TREE, call
+from lab.product import module_variables
+
+VERSION = (TREE / "VERSION").read_text().strip()
+
+
+def files(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*") if not path.is_dir()}
+
+
+def assert_reads_a_trace(prefix, scratch):
+    """Run the autopkgtest, with nothing but this prefix to find our programs in."""
+    [plugin] = prefix.rglob("babeltrace2/plugins/*.so")
+    scratch.mkdir()
+    call("env", "-i", f"PATH={prefix}/bin:{os.defpath}", f"BABELTRACE_PLUGIN_PATH={plugin.parent}",
+         f"AUTOPKGTEST_TMP={scratch}", "debian/tests/read-trace", cwd=TREE)
+    assert VERSION in call(prefix / "bin/lttng-kvm", "--version").split()
+    assert files(prefix) >= {"bin/lttng-kvm-lami", "sbin/lttng-kvm-timer-probe",
+                             "share/bash-completion/completions/lttng-kvm",
+                             "share/lttng-kvm/enum_tables.lttng",
+                             "share/lttng-kvm/tracecompass/lttng-kvm.xml"}
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("build")
+    call("make", "deb", f"BUILD={folder}", cwd=TREE)
+    return folder
+
+
+def deb(build, package):
+    [path] = build.glob(f"deb/{package}_{VERSION}_*.deb")
+    return path
+
+
+def test_lintian_has_no_error_or_warning(build):
+    [source_and_binaries] = build.glob("deb-stage/*.changes")
+    call("lintian", "--fail-on", "error,warning", source_and_binaries)
+    assert len(files(build / "deb")) == 2
+
+
+def test_the_tool_package_works_alone(build, tmp_path):
+    needs = call("dpkg-deb", "--field", deb(build, "lttng-kvm"), "Depends", "Recommends")
+    assert "libbabeltrace2" in needs and "dkms" not in needs and "lttng-tools" not in needs
+    call("dpkg-deb", "--extract", deb(build, "lttng-kvm"), tmp_path / "root")
+    assert_reads_a_trace(tmp_path / "root/usr", tmp_path / "scratch")
+    libraries = call("pkg-config", "--variable=libdir", "babeltrace2").strip()
+    assert files(tmp_path / "root") >= {
+        "usr/share/man/man1/lttng-kvm.1.gz",
+        f"{libraries[1:]}/babeltrace2/plugins/babeltrace-plugin-lttng-kvm.so"}
+
+
+def test_the_dkms_package_holds_all_that_the_module_needs(build, tmp_path):
+    target = TARGETS["amd"]
+    call("dpkg-deb", "--extract", deb(build, "lttng-kvm-dkms"), tmp_path)
+    source = tmp_path / f"usr/src/lttng-kvm-{VERSION}"
+    assert f'PACKAGE_VERSION="{VERSION}"' in (source / "dkms.conf").read_text()
+    call("make", JOBS, "modules", *module_variables(target), cwd=source)
+    assert call("modinfo", "-F", "version", source / f"{target.module}.ko").strip() == VERSION
+    rule = (tmp_path / "usr/lib/modprobe.d/lttng-kvm.conf").read_text()
+    assert "install lttng-probe-kvm " in rule
+
+
+@pytest.mark.skipif(not (TREE / ".git").exists(), reason="this tree is not a git checkout")
+def test_install_from_a_clone_and_uninstall(tmp_path):
+    clone, stage = tmp_path / "clone", tmp_path / "a stage"
+    where = [f"DESTDIR={stage}", "PREFIX=/opt/kvm", *module_variables(TARGETS["amd"])]
+    call("git", "clone", "--depth=1", TREE.as_uri(), clone)
+    call("make", JOBS, "install", "CFLAGS=-O0", *where, cwd=clone)
+    shutil.rmtree(clone)
+    assert_reads_a_trace(stage / "opt/kvm", tmp_path / "scratch")
+    outside = sorted(name for name in files(stage) if not name.startswith("opt/kvm/"))
+    assert [Path(name).name for name in outside] == ["lttng-kvm.conf", "lttng-probe-kvm-x86.ko"]
+
+    (stage / "opt/kvm/share/lttng-kvm/mine").touch()
+    call("git", "clone", "--depth=1", TREE.as_uri(), clone)
+    call("make", "uninstall", *where, cwd=clone)
+    assert files(stage) == {"opt/kvm/share/lttng-kvm/mine"}
