@@ -84,7 +84,7 @@ def test_mmio_exits_equal_the_guests_counts(trace, guest, target):
     for vcpu in guest["vcpus"]:
         at = Counter(fields[PC_FIELDS[target.arch]]
                      for fields in trace.of(target.event_prefix + "exit", vm_tid=vcpu["tid"])
-                     if fields["reason"] not in INTERRUPTS[guest["isa"]])
+                     if int(fields["reason"]) not in INTERRUPTS[guest["isa"]])
         mmio = vcpu["mmio"]
         assert (at[mmio["read_pc"]], at[mmio["write_pc"]]) == (mmio["reads"], mmio["writes"])
 
