@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from moduletests.recording import EVERY_EXIT, Scratch, assert_counted, reload, unload
+from moduletests.recording import EVERY_EXIT, Scratch, assert_counted, reload, unload, unpin
 
 ROUNDS = 20
 
@@ -13,6 +13,7 @@ ROUNDS = 20
 @pytest.fixture
 def unloaded(host):
     """The module is out, and back with its defaults after the test."""
+    unpin(host)
     unload(host)
     yield
     host.restore()

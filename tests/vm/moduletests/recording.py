@@ -68,8 +68,15 @@ def install_program(host: Host, name: str, *libraries: str) -> None:
         host.put(f"{folder}/{name}", f"/usr/local/bin/{name}")
 
 
+def unpin(host: Host) -> None:
+    """Once a trigger has used an event, LTTng pins its module until the daemon ends."""
+    host.run("lttng destroy --all")
+    if host.read(f"/sys/module/{host.target.module.replace('-', '_')}/refcnt") != "0\n":
+        host.stop_sessiond()
+        host.start_sessiond()
+
+
 def unload(host: Host) -> None:
-    """Wait until the module has disarmed its counters in the background, and unload it."""
     name = host.target.module.replace("-", "_")
     host.wait_until(f"[ ! -e /sys/module/{name} ] || rmmod {name}")
 
@@ -82,12 +89,13 @@ def reload(host: Host, parameters: str = "") -> None:
 @contextlib.contextmanager
 def in_lane(host: Host, lane: str) -> Iterator[None]:
     if lane == "mirror":
+        unpin(host)
         reload(host, "lane=mirror")
     try:
         yield
     finally:
         if lane == "mirror":
-            host.run("lttng destroy --all")
+            unpin(host)
             reload(host)
 
 
