@@ -214,7 +214,7 @@ static bool add_folder(GPtrArray *traces, const char *path, const char *folder, 
 	else if (refusal == CTF_VERSION_2 && !babeltrace_reads_ctf2())
 		return error_set(
 			err,
-			"%s is a CTF 2 trace, which needs lttng-kvm built with libbabeltrace2 2.1 or later. Or record CTF 1.8: lttng create --trace-format=ctf-1.8",
+			"%s is a CTF 2 trace, which needs libbabeltrace2 2.1 or later. Or record CTF 1.8: lttng create --trace-format=ctf-1.8",
 			folder);
 	if ((metadata && !forced) ||
 	    (!memmem(bytes, length, "\"kvm_", 5) &&
