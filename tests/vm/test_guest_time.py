@@ -12,7 +12,7 @@ import pytest
 
 from lab import Host
 
-pytestmark = pytest.mark.target("amd", "amd-trixie")
+pytestmark = pytest.mark.target("amd")
 
 TOOL = Path(__file__).resolve().parents[2] / "build/lttng-kvm"
 EARLY_OFFSET = 7 * 10**15
