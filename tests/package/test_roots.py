@@ -91,8 +91,10 @@ def assert_replaces_stock_probe(host):
     """What installing the package does under a daemon that has loaded stock's probe."""
     load = f"/usr/src/lttng-kvm-{VERSION}/scripts/dkms-helper load"
     host.run(f"lttng list -k; rmmod {MODULE}; modprobe --ignore-install lttng-probe-kvm")
-    host.run("lttng create busy && lttng enable-event -k kvm_set_irq")
-    assert "sudo systemctl restart lttng-sessiond" in host.run(load).stdout
+    # An event pins its probe only once the session has started.
+    host.run("lttng create busy && lttng enable-event -k kvm_set_irq && lttng start")
+    said = host.run(load).stdout
+    assert "sudo systemctl restart lttng-sessiond" in said, said
     host.run("lttng destroy busy")
     host.wait_until("grep -qx 0 /sys/module/lttng_probe_kvm/refcnt")
     assert f"{MODULE} is loaded" in host.run(load).stdout
