@@ -7,6 +7,8 @@
 #include "record/host.h"
 
 #define TRACER "lttng_tracer"
+/* From the source tree, as in the README. */
+#define INSTALL "make deb && #apt install ./build/deb/*.deb"
 #define REBUILD "#dpkg-reconfigure lttng-kvm-dkms"
 
 /* What modprobe would do with a name. */
@@ -86,9 +88,8 @@ void check_our_module(struct finding *finding)
 		found(finding, VERDICT_FAIL, HOST_MODULE " %s for Linux %s",
 		      module.installed ? "is stock LTTng's, not ours," : "is not installed",
 		      kernel_release());
-		fix(finding, g_file_test("/var/lib/dkms/lttng-kvm", G_FILE_TEST_IS_DIR)
-				     ? REBUILD
-				     : "#apt install ./lttng-kvm-dkms_*.deb");
+		fix(finding,
+		    g_file_test("/var/lib/dkms/lttng-kvm", G_FILE_TEST_IS_DIR) ? REBUILD : INSTALL);
 	}
 }
 
@@ -120,7 +121,7 @@ void check_versions(struct finding *finding)
 	} else if (strcmp(module.version, VERSION) != 0) {
 		found(finding, VERDICT_WARN, "this tool is " VERSION ", but our module is %s",
 		      module.version);
-		fix(finding, "#apt install ./lttng-kvm_*.deb ./lttng-kvm-dkms_*.deb");
+		fix(finding, INSTALL);
 	} else if (host_our_probe_loaded() && g_strcmp0(loaded, VERSION)) {
 		found(finding, VERDICT_WARN,
 		      "module " VERSION " is installed, but %s is still loaded",

@@ -139,8 +139,9 @@ void check_lockdown(struct finding *finding)
 
 void check_clock(struct finding *finding)
 {
-	static const char fast[] = "tsc kvm-clock hyperv_clocksource_tsc_page arch_sys_counter "
-				   "riscv_clocksource";
+	static const char fast[] =
+		"tsc tsc-early kvm-clock hyperv_clocksource_tsc_page arch_sys_counter "
+		"riscv_clocksource";
 	g_autofree char *current = host_read(CLOCKS "/current_clocksource");
 	g_autofree char *available = host_read(CLOCKS "/available_clocksource");
 	g_auto(GStrv) best_first = g_strsplit(available ? available : "", " ", -1);

@@ -38,10 +38,14 @@ static G_NORETURN void guard(int lifeline, const char *name, const char *scratch
 	setsid();
 	prctl(PR_SET_NAME, "kvm-trace-guard");
 	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++)
-		dup2(null, fd);
+		if (fd != lifeline)
+			dup2(null, fd);
 	while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
 		;
 	remove_trigger(name);
+	/* This waits for a rotation under way, which could write there again. */
+	if (scratch)
+		lttng_stop_tracing(name);
 	lttng_destroy_session(name);
 	if (scratch)
 		disk_remove(scratch);

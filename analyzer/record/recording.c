@@ -80,7 +80,7 @@ static bool check_each_second(struct recording *r, GError **err)
 	g_autoptr(GString) line = g_string_new(NULL);
 
 	if (r->output == SESSION_RELAY && relay_gone(&r->relay))
-		return error_set(err, "lttng-relayd at %s went away", r->config->shown);
+		return error_set(err, "it went away");
 	if (!session_loss(r->session, &r->loss, err))
 		return false;
 	g_string_printf(line, "%" PRIu64 " s", (uint64_t)(r->elapsed_ns / NS_PER_SECOND));
@@ -239,7 +239,7 @@ static int record(struct recording *r)
 	flight_deinit(&r->flight);
 	ok &= session_destroy(r->session, ok ? &err : NULL);
 	signals_release();
-	if (!ok && started && r->output == SESSION_RELAY && !r->relay.misses)
+	if (!ok && started && r->output == SESSION_RELAY)
 		g_prefix_error(&err, "streaming to lttng-relayd at %s failed: ", r->config->shown);
 	status = ok ? EXIT_SUCCESS : fail_with(g_steal_pointer(&err));
 	if (!started) {

@@ -237,8 +237,12 @@ static bool destroy(const struct session *session, GError **err)
 
 bool session_destroy(struct session *session, GError **err)
 {
-	bool whole = !session->exists || destroy(session, err);
+	bool whole;
 
+	/* Destroying it during a rotation is an error, and stopping it waits for that. */
+	if (session->rotation)
+		session_stop(session, NULL);
+	whole = !session->exists || destroy(session, err);
 	guardian_dismiss(&session->guardian);
 	lttng_rotation_handle_destroy(session->rotation);
 	lttng_destroy_handle(session->handle);

@@ -58,14 +58,26 @@ static struct lttng_condition *span_condition(const char *filter)
 	return condition;
 }
 
+/* In a list of one: LTTng 2.13.9's `lttng list-triggers` aborts on a trigger with a bare action. */
+static struct lttng_action *notify_action(void)
+{
+	struct lttng_action *list = lttng_action_list_create();
+	struct lttng_action *notify = lttng_action_notify_create();
+
+	if (lttng_action_list_add_action(list, notify))
+		g_clear_pointer(&list, lttng_action_destroy);
+	lttng_action_destroy(notify);
+	return list;
+}
+
 static bool subscribe(struct trigger *trigger, struct lttng_condition *condition, GError **err)
 {
-	struct lttng_action *notify = lttng_action_notify_create();
-	struct lttng_trigger *made = lttng_trigger_create(condition, notify);
+	struct lttng_action *action = notify_action();
+	struct lttng_trigger *made = lttng_trigger_create(condition, action);
 	enum lttng_error_code code =
 		made ? lttng_register_trigger_with_name(made, trigger->name) : LTTNG_ERR_NOMEM;
 
-	lttng_action_destroy(notify);
+	lttng_action_destroy(action);
 	if (code != LTTNG_OK) {
 		lttng_trigger_destroy(made);
 		return error_set(err, "can't add a trigger: %s", lttng_strerror(-(int)code));
