@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""lttng-kvm doctor: break a thing, see it named, run the fix that it prints, see it pass."""
+
+import pytest
+
+from cli_support import AS_NOBODY, QEMU_X86, diagnose, running
+from lab import Host
+
+pytestmark = pytest.mark.target(*QEMU_X86)
+
+OURS = "lttng_probe_kvm_x86"
+HEADERS = "/lib/modules/$(uname -r)/build"
+PREPARE = (f"mkdir -p {HEADERS} /etc/modprobe.d && touch {HEADERS}/Makefile && "
+           "mount -t securityfs none /sys/kernel/security")
+
+
+@pytest.fixture(scope="module")
+def patient(target):
+    """A host of its own, as some damage lasts until a reboot."""
+    with Host(target, cpus=1) as host:
+        host.run(PREPARE)
+        yield host
+
+
+@pytest.fixture(autouse=True)
+def quiet_kernel(patient):
+    yield
+    patient.check_kernel()
+
+
+def problems(host, user=""):
+    """All but the clock: whether this host trusts its TSC depends on the load outside."""
+    return {name: check for name, check in diagnose(host, user).items() if name != "clock"}
+
+
+def assert_cured(host, name, status, words):
+    finding = problems(host)[name]
+    assert finding["status"] == status and words in finding["detail"]
+    host.run(finding["fix"])
+    assert problems(host) == {}
+
+
+def with_other(key):
+    """A command that prints our module with another first digit in this entry of its modinfo."""
+    return f"LC_ALL=C sed 's/\\x00{key}=./\\x00{key}=9/' $(modinfo -n {OURS})"
+
+
+def test_a_healthy_host_is_ready(patient):
+    assert problems(patient) == {}
+    text = patient.run("lttng-kvm doctor").stdout
+    assert text.endswith("Ready to record.\n") and "\033" not in text
+
+
+@pytest.mark.parametrize("name, status, words, damage", [
+    ("kvm", "fail", "KVM is not loaded", "rmmod kvm_amd"),
+    ("module", "warn", "not loaded", f"rmmod {OURS}"),
+    ("stock-probe", "fail", "can crash the host",
+     f"rmmod {OURS} && modprobe --ignore-install lttng-probe-kvm"),
+    ("stock-probe-rule", "fail", "will load stock",
+     "rm -f /{etc,lib,usr/lib}/modprobe.d/lttng-kvm.conf"),
+    ("versions", "warn", "is still loaded",
+     f"{with_other('version')} >/tmp/old.ko && rmmod {OURS} && insmod /tmp/old.ko"),
+    ("group", "warn", "no tracing group", "sed -i /^tracing:/d /etc/group"),
+], ids=["kvm", "module", "stock-probe", "stock-probe-rule", "versions", "group"])
+def test_its_fix_cures(patient, name, status, words, damage):
+    patient.run(damage)
+    assert_cured(patient, name, status, words)
+
+
+def test_a_stopped_daemon_is_left_stopped_and_its_fix_cures(patient):
+    state = "cut -d' ' -f1 /proc/modules; pgrep ^lttng; ls -R /etc/modprobe.d /run"
+    patient.stop_sessiond()
+    before = patient.run(state).stdout
+    fix = problems(patient)["daemon"]["fix"]
+    assert f"fix: {fix}\n" in patient.run("lttng-kvm doctor").stdout
+    assert patient.run(state).stdout == before
+    assert_cured(patient, "daemon", "warn", "not running")
+
+
+def test_a_user_outside_the_group_is_told_how_to_join(patient):
+    finding = problems(patient, AS_NOBODY)["group"]
+    assert finding["status"] == "fail" and finding["fix"].startswith("sudo ")
+    patient.run(finding["fix"].removeprefix("sudo "))
+    assert "group" not in problems(patient, AS_NOBODY)
+
+
+def test_a_bpf_program_is_named_with_its_process(patient):
+    # The lab's kernel skips a step of its boot without which listing its functions warns.
+    with running(patient, "env BPFTRACE_AVAILABLE_FUNCTIONS_TEST=/dev/null "
+                 "bpftrace -e 'tracepoint:kvm:kvm_pio { @n = count(); }'") as job:
+        patient.wait_until("lttng-kvm doctor | grep -q 'warn  bpf'")
+        finding = problems(patient)["bpf"]
+        assert f"bpftrace (pid {job.pid}) on kvm_pio" in finding["detail"]
+        # bpftrace can miss a signal that comes between two of its waits.
+        patient.wait_until(f"{finding['fix']}; lttng-kvm doctor | grep -q 'ok    bpf'")
+    assert problems(patient) == {}
+
+
+@pytest.mark.parametrize("name, file, damage, fix", [
+    ("headers", f"{HEADERS}/Makefile", "rm $file", "apt install linux-headers-"),
+    ("lttng-modules", "$(modinfo -n lttng-tracer)", "rm $file", "lttng-kvm-timer-probe skip"),
+    ("module", f"$(modinfo -n {OURS})", "rm $file", "apt install ./build/deb/"),
+    ("versions", f"$(modinfo -n {OURS})", f"{with_other('lttng_version')} >/tmp/new; "
+     "mv /tmp/new $file", "dpkg-reconfigure lttng-kvm-dkms"),
+], ids=["headers", "lttng-modules", "module", "versions"])
+def test_what_only_a_package_can_cure_is_named(patient, name, file, damage, fix):
+    """This host has no apt, so putting the file back stands in for the fix."""
+    patient.stop_sessiond()
+    path = patient.run(f"modprobe -qr {OURS} lttng-tracer; file={file}; cp $file /tmp/saved; "
+                       f"{damage}; echo $file").stdout.strip()
+    found = problems(patient)
+    patient.run(["cp", "/tmp/saved", path])
+    assert fix in found[name]["fix"]
+    assert problems(patient).get(name, {}).get("detail") != found[name]["detail"]
+
+
+def test_lockdown_and_signing_are_named_and_a_reboot_lifts_them(patient):
+    patient.stop_sessiond()
+    patient.run(f"modprobe -qr {OURS}; echo confidentiality >/sys/kernel/security/lockdown")
+    found = problems(patient)
+    assert found["signing"]["status"] == "fail" and "mokutil --import" in found["signing"]["fix"]
+    assert (found["lockdown"]["status"], found["lockdown"]["fix"]) == ("fail", "reboot")
+    patient.reboot()
+    patient.run(PREPARE)
+    assert problems(patient) == {}
