@@ -9,6 +9,7 @@
 #define TRACER "lttng_tracer"
 /* From the source tree, as in the README. */
 #define INSTALL "make deb && #apt install ./build/deb/*.deb"
+#define RESTART "#systemctl restart lttng-sessiond"
 #define REBUILD "#dpkg-reconfigure lttng-kvm-dkms"
 
 /* What modprobe would do with a name. */
@@ -55,6 +56,13 @@ static struct module on_disk(const char *name)
 	}
 	kmod_unref(kmod);
 	return module;
+}
+
+static bool in_use(const char *name)
+{
+	g_autofree char *users = host_read("/sys/module/%s/refcnt", name);
+
+	return g_strcmp0(users, "0");
 }
 
 void check_lttng_modules(struct finding *finding)
@@ -117,7 +125,7 @@ void check_versions(struct finding *finding)
 		found(finding, host_our_probe_loaded() ? VERDICT_WARN : VERDICT_FAIL,
 		      "our module was built for LTTng %s, but %s is still loaded", module.built_for,
 		      tracer_loaded);
-		fix(finding, "#systemctl restart lttng-sessiond");
+		fix(finding, RESTART);
 	} else if (strcmp(module.version, VERSION) != 0) {
 		found(finding, VERDICT_WARN, "this tool is " VERSION ", but our module is %s",
 		      module.version);
@@ -126,7 +134,9 @@ void check_versions(struct finding *finding)
 		found(finding, VERDICT_WARN,
 		      "module " VERSION " is installed, but %s is still loaded",
 		      loaded ? loaded : "another");
-		fix(finding, "#rmmod " HOST_MODULE " && #modprobe " HOST_MODULE);
+		fix(finding, in_use(HOST_MODULE) ? RESTART
+						 : "#rmmod " HOST_MODULE
+						   " && #modprobe " HOST_MODULE);
 	} else {
 		found(finding, VERDICT_OK, "tool and module are " VERSION ", for LTTng %s",
 		      module.built_for);
@@ -161,16 +171,14 @@ void check_signing(struct finding *finding)
 void check_stock_loaded(struct finding *finding)
 {
 	const char *stock = host_stock_probe();
-	g_autofree char *users = NULL;
 
 	if (!stock) {
 		found(finding, VERDICT_OK, "no stock KVM probe is loaded");
 		return;
 	}
-	users = host_read("/sys/module/%s/refcnt", stock);
 	found(finding, VERDICT_FAIL,
 	      "stock LTTng's %s is loaded: it keeps ours out, and can crash the host%s", stock,
-	      g_strcmp0(users, "0") ? "; first destroy the tracing sessions that use it" : "");
+	      in_use(stock) ? "; first destroy the tracing sessions that use it" : "");
 	fix(finding, "#rmmod %s", stock);
 	if (on_disk(HOST_MODULE).ours)
 		fix(finding, "#modprobe " HOST_MODULE);
