@@ -23,6 +23,10 @@ Command = str | Sequence[object]
 TIMEOUT_S = 300
 KERNEL_TROUBLE = re.compile(r"\[ cut here \]|WARNING: (CPU|at |\S+ at )|\bBUG\b|\bOops\b|"
                             r"Kernel panic|general protection fault|Call [Tt]race:")
+SHOW_TASKS = """ps -eLo pid,tid,stat,psr,wchan:24,time,comm | grep -v ' I[< ]'
+for task in $(grep -lE '^State:.[DR]|^Name:.(lttng-kvm|kvm-guest|CPU )' /proc/*/task/*/status); do
+    head -n 12 ${task%/*}/comm ${task%/*}/stack
+done"""
 UNPACK = "tar -x -m --no-same-owner --keep-directory-symlink -C"
 
 
@@ -61,7 +65,8 @@ class Job:
         deadline = time.monotonic() + timeout
         while text.encode() not in self.stdout + self._stderr:
             if self.status is not None or time.monotonic() > deadline:
-                raise self._failed(f"never printed {text!r} (status {self.status})")
+                raise self._failed(f"never printed {text!r} (status {self.status})",
+                                   self._tasks() if self.status is None else "")
             self._collect(0.1)
 
     def follow(self, timeout: float) -> Iterator[bytes]:
@@ -78,8 +83,9 @@ class Job:
     def wait(self, timeout: float = TIMEOUT_S, check: bool = True) -> Result:
         self._collect(timeout)
         if self.status is None:
+            tasks = self._tasks()
             Job(self._emulator, f"kill -KILL -- -{self.pid}")._collect(TIMEOUT_S)
-            raise self._failed(f"did not end within {timeout} s")
+            raise self._failed(f"did not end within {timeout} s", tasks)
         if check and self.status:
             raise self._failed(f"ended with status {self.status}")
         return Result(self.status, self.output(), self._stderr.decode(errors="replace"))
@@ -88,9 +94,15 @@ class Job:
         if self.status is None:
             self.status, self.stdout, self._stderr = self._emulator.collect(self._number, timeout)
 
-    def _failed(self, how: str) -> CommandFailed:
+    def _tasks(self) -> str:
+        """What the host is doing, to explain a command that is stuck."""
+        job = Job(self._emulator, SHOW_TASKS)
+        job._collect(60)
+        return job.output()
+
+    def _failed(self, how: str, tasks: str = "") -> CommandFailed:
         output = (self.stdout[-4000:] + self._stderr[-4000:]).decode(errors="replace")
-        return CommandFailed(f"`{self.command}` {how}:\n{output}")
+        return CommandFailed(f"`{self.command}` {how}:\n{output}{tasks}")
 
 
 class Host:
