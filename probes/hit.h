@@ -70,7 +70,7 @@ static __always_inline void hit_finish(const struct kvm_event *event, const stru
 			end = hit_append(end, hit.reason);
 		end = hit_append(end, by_vm ? current->tgid : 0);
 		end = hit_append(end, by_vm ? current->pid : 0);
-		writer_emit(event->type, hit.payload, end - (char *)hit.payload, NULL);
+		writer_emit(event->type, hit.payload, end - (char *)hit.payload, NULL, NULL);
 	}
 	if (hit.role == ROLE_OTHER || !span_is_on() || !hit.vcpu)
 		return;

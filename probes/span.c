@@ -129,6 +129,12 @@ void span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip)
 	compat_probe_preempt_enable();
 }
 
+static inline void pack(void *record, const u64 *values)
+{
+	*(struct span_record *)record = (struct span_record){ values[0], values[1], values[2],
+							      values[3], values[4], values[5] };
+}
+
 static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu)
 {
 	u64 now = ticks();
@@ -142,8 +148,7 @@ static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu
 		current->tgid,
 		current->pid,
 	};
-	const struct span_record record = { values[0], values[1], values[2],
-					    values[3], values[4], values[5] };
+	struct span_record record __uninitialized;
 
 	/* If the slot is still ours, nobody wrote to it while we read. */
 	if (cmpxchg(&slot->owner, (unsigned long)vcpu, SLOT_FREE) != (unsigned long)vcpu)
@@ -153,7 +158,7 @@ static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu
 	 * hits, or that the span is a dead vCPU's whose memory this one has been given.
 	 */
 	if (likely(vcpu->stat.exits && vcpu->stat.exits - nr_exits <= 1))
-		writer_emit(span_type, &record, sizeof(record), values);
+		writer_emit(span_type, &record, sizeof(record), values, pack);
 }
 
 void span_end(struct kvm_vcpu *vcpu)

@@ -69,11 +69,13 @@ static __always_inline bool writer_passes_filter(struct lttng_kernel_probe_ctx *
 }
 
 /*
- * Offers one hit to every listener. `values` is NULL, or else the same fields widened to 64 bits,
- * which saves a filter from unpacking the payload.
+ * Offers one hit to every listener. Either the payload is ready, and `values` and `pack` are NULL.
+ * Or `values` has the fields widened to 64 bits, as a filter takes them, and pack() makes the
+ * payload from them once the filter has passed.
  */
-static __always_inline void writer_emit(const struct event_type *type, const void *payload,
-					size_t size, const u64 *values)
+static __always_inline void writer_emit(const struct event_type *type, void *payload, size_t size,
+					const u64 *values,
+					void (*pack)(void *payload, const u64 *values))
 {
 	struct lttng_kernel_probe_ctx probe __uninitialized;
 	struct tracepoint_func *listener;
@@ -94,6 +96,8 @@ static __always_inline void writer_emit(const struct event_type *type, const voi
 		probe.event = event;
 		if (values && !writer_passes_filter(&probe, values))
 			continue;
+		if (pack)
+			pack(payload, values);
 		if (likely(is_recorder && (values || !READ_ONCE(event->eval_filter))))
 			writer_record(&probe, payload, size);
 		else if (values)
