@@ -8,6 +8,7 @@
 
 #include "record/guardian.h"
 #include "record/host.h"
+#include "record/signals.h"
 #include "schema.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -15,6 +16,8 @@
 #define METADATA_SIZE MIB
 /* A relay can stop reading for good. A disk gets as long as it takes. */
 #define RELAY_TIMEOUT_S 120
+/* A second Ctrl-C ends that wait, but not at once: some callers send each signal twice. */
+#define DEAF_S 10
 
 /* LTTng 2.15 added this, and made CTF 2 the default. Weak, so that one binary suits any version. */
 #define TRACE_FORMAT_CTF_1_8 1
@@ -219,20 +222,35 @@ struct session *session_create(const struct session_config *config, GError **err
 	return NULL;
 }
 
+/* Whether to go on waiting for the daemon to write the trace out. */
+static bool be_patient(const struct session *session, gint64 since, GError **err)
+{
+	gint64 seconds = (g_get_monotonic_time() - since) / G_TIME_SPAN_SECOND;
+
+	if (session->config.output == SESSION_RELAY && seconds >= RELAY_TIMEOUT_S)
+		return error_set(err, "it has not taken the last events in %d s", RELAY_TIMEOUT_S);
+	if (seconds >= DEAF_S && signals_wait(0))
+		return error_set(err, "interrupted while LTTng was still writing the trace");
+	return true;
+}
+
 static bool destroy(const struct session *session, GError **err)
 {
-	int timeout_ms = session->config.output == SESSION_RELAY ? RELAY_TIMEOUT_S * 1000 : -1;
+	enum lttng_destruction_handle_status status = LTTNG_DESTRUCTION_HANDLE_STATUS_TIMEOUT;
 	struct lttng_destruction_handle *handle = NULL;
 	enum lttng_error_code code = lttng_destroy_session_ext(session->name, &handle);
+	gint64 since = g_get_monotonic_time();
 
-	if (code == LTTNG_OK) {
-		code = LTTNG_ERR_ROTATION_PENDING;
-		if (lttng_destruction_handle_wait_for_completion(handle, timeout_ms) ==
-		    LTTNG_DESTRUCTION_HANDLE_STATUS_COMPLETED)
-			lttng_destruction_handle_get_result(handle, &code);
-	}
+	if (code != LTTNG_OK)
+		return check_code(code, "finish the trace", err);
+	while (status == LTTNG_DESTRUCTION_HANDLE_STATUS_TIMEOUT && be_patient(session, since, err))
+		status = lttng_destruction_handle_wait_for_completion(handle, 1000);
+	code = LTTNG_ERR_NO_SESSIOND;
+	if (status == LTTNG_DESTRUCTION_HANDLE_STATUS_COMPLETED)
+		lttng_destruction_handle_get_result(handle, &code);
 	lttng_destruction_handle_destroy(handle);
-	return check_code(code, "finish the trace", err);
+	return status != LTTNG_DESTRUCTION_HANDLE_STATUS_TIMEOUT &&
+	       check_code(code, "finish the trace", err);
 }
 
 bool session_destroy(struct session *session, GError **err)
@@ -260,7 +278,7 @@ bool session_start(struct session *session, GError **err)
 bool session_stop(struct session *session, GError **err)
 {
 	const struct session_config *config = &session->config;
-	gint64 deadline = g_get_monotonic_time() + RELAY_TIMEOUT_S * G_TIME_SPAN_SECOND;
+	gint64 since = g_get_monotonic_time();
 	int result;
 
 	/* A second reading of the cycle counter lets guest time follow the clock's slew. */
@@ -272,9 +290,8 @@ bool session_stop(struct session *session, GError **err)
 	if (config->output == SESSION_SNAPSHOTS)
 		return true;
 	while ((result = lttng_data_pending(session->name)) > 0) {
-		if (config->output == SESSION_RELAY && g_get_monotonic_time() > deadline)
-			return error_set(err, "it has not taken the last events in %d s",
-					 RELAY_TIMEOUT_S);
+		if (!be_patient(session, since, err))
+			return false;
 		g_usleep(20 * G_TIME_SPAN_MILLISECOND);
 	}
 	return check(result, "write the buffers out", err);
