@@ -158,8 +158,9 @@ def test_second_kernel_then_lttng_reinstalled(suite, scratch, guest):
     built = module_file(root, second).stat().st_mtime_ns
     root.run("apt-get install --reinstall lttng-modules-dkms")
     assert module_file(root, second).stat().st_mtime_ns > built
-    # Debian rebuilds LTTng for the running kernel and the newest only.
-    assert module_file(root, first) is None
+    # Debian need not rebuild LTTng for an older kernel. Ours is there exactly if it does.
+    has_lttng = root.run(f"modinfo -k {first} lttng-tracer", check=False).returncode == 0
+    assert (module_file(root, first) is not None) == has_lttng
     with boot(suite, root, second, scratch, guest) as host:
         assert_names_exits(host)
 
