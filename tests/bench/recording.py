@@ -14,6 +14,7 @@ from lab.cache import progress
 from .table import Ratio, print_table
 
 EXITS = 20000
+ROUNDS = 5
 PAIR = "kvm_x86_entry,kvm_x86_exit"
 HISTOGRAMS = """
     tracepoint:kvm:kvm_exit { @start[tid] = nsecs; @reason[tid] = args->exit_reason; }
@@ -24,13 +25,14 @@ NO_FUNCTION_LIST = "BPFTRACE_AVAILABLE_FUNCTIONS_TEST=/dev/null"
 
 
 def instructions_an_exit(host: Host) -> float:
-    """Time the second round of a guest that does nothing but CPUID."""
-    host.run("rm -rf /tmp/sync && mkdir /tmp/sync && touch /tmp/sync/go.{0,1,2}")
-    host.run(f"kvm-guest --cpuid {EXITS} --rounds 2 --sync /tmp/sync")
-    before, after = (json.loads(host.read(f"/tmp/sync/ready.{rounds}"))["vcpus"][0]
-                     for rounds in (1, 2))
-    return float((after["schedstat"]["run_ns"] - before["schedstat"]["run_ns"])
-                 / (after["stats"]["exits"] - before["stats"]["exits"]))
+    """Time rounds of CPUID after the first. The quickest had the fewest interrupts in it."""
+    host.run(f"rm -rf /tmp/sync && mkdir /tmp/sync && touch /tmp/sync/go.{{0..{ROUNDS}}}")
+    host.run(f"kvm-guest --cpuid {EXITS} --rounds {ROUNDS} --sync /tmp/sync")
+    marks = [json.loads(host.read(f"/tmp/sync/ready.{rounds}"))["vcpus"][0]
+             for rounds in range(1, ROUNDS + 1)]
+    return min(float((after["schedstat"]["run_ns"] - before["schedstat"]["run_ns"])
+                     / (after["stats"]["exits"] - before["stats"]["exits"]))
+               for before, after in zip(marks, marks[1:]))
 
 
 @contextlib.contextmanager
