@@ -18,4 +18,5 @@ check check-all: lab-deps
 	@PYTHONPATH=tests $(PYTHON) -m lab.check $(TARGETS)
 
 demo: lab-deps
-	@tests/demo/run $(TARGET) $(BUILD)/demo
+	@$(MAKE) --no-print-directory -j$$(nproc) tools
+	@tests/demo/run $(TARGET) $(BUILD)/demo $(BUILD)/lttng-kvm
