@@ -20,10 +20,13 @@ def command(machine: Machine, port: int) -> list[str]:
     root = install(target)
     cpu = target.architecture.triplet.split("-")[0]
     firmware = [word for name in ("qemu", "seabios") for word in ("-L", f"{root}/usr/share/{name}")]
+    # When any x86 CPU restores its FPU, QEMU rewrites a word of CPU 0's that also holds SVM's
+    # state, with no lock. On two threads that now and then wrecks the guest that CPU 0 runs.
+    accelerator = "tcg,thread=single" if target.arch == "x86" else "tcg"
     return [
         "env", f"QEMU_MODULE_DIR={root}/usr/lib/x86_64-linux-gnu/qemu",
         f"{root}/usr/bin/qemu-system-{cpu}", *firmware, *target.architecture.machine.split(),
-        "-accel", "tcg", "-smp", str(machine.cpus), "-m", str(machine.memory_mb),
+        "-accel", accelerator, "-smp", str(machine.cpus), "-m", str(machine.memory_mb),
         *(["-icount", "shift=0,sleep=off"] if machine.icount else []),
         "-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
         "-kernel", str(machine.kernel.image),
