@@ -78,4 +78,5 @@ def stock_lttng(target: Target) -> Lttng:
              *kbuild_variables(target), "modules", cwd=source)
 
     contents = own and digest([path.read_bytes() for path in sorted(Path(own).rglob("*.[ch]"))])
-    return Lttng(entry(f"lttng-{kernel.release}", (PROBES, contents), make) / "source")
+    inputs = (PROBES, contents, kernel.root.name)
+    return Lttng(entry(f"lttng-{kernel.release}", inputs, make) / "source")
