@@ -1,26 +1,33 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# libFuzzer harnesses for the analyzer's parsers. See docs/reports.md.
+# libFuzzer harnesses for our parsers. See docs/testing.md.
 
 FUZZ_SECONDS ?= 600
-FUZZ_SOURCES := $(wildcard tests/analyzer/fuzz/*.c)
-FUZZ_PARSERS := $(wildcard $(addprefix analyzer/,base/*.c read/*.c model/*.c analysis/*.c \
-	output/document.c timesync/ftrace.c))
+FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
+FUZZ_PARSERS := $(wildcard tables/*.c $(addprefix analyzer/,base/*.c read/*.c model/*.c \
+	analysis/*.c output/document.c timesync/ftrace.c))
+FUZZ_CFLAGS := -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
+	-fprofile-instr-generate -fcoverage-mapping
 
 .PHONY: fuzz fuzzers fuzz-programs
 
 fuzz: fuzzers
-	@PYTHONPATH=tests $(PYTHON) -m analyzer.fuzz $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+	@PYTHONPATH=tests $(PYTHON) -m fuzz $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 fuzzers:
 	@$(MAKE) --no-print-directory fuzz-programs BUILD=$(BUILD)/fuzz CC=clang WERROR= \
-		CFLAGS='-g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+		CFLAGS='$(FUZZ_CFLAGS)'
 
-fuzz-programs: $(patsubst tests/analyzer/fuzz/%.c,$(BUILD)/fuzz-%,$(FUZZ_SOURCES))
+fuzz-programs: $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(FUZZ_SOURCES))
 
 # Under a kernel with 32 bits of address randomization, a PIE can land on the sanitizer's heap.
-$(BUILD)/fuzz-%: tests/analyzer/fuzz/%.c $(BUILD)/libparsers.a
+$(BUILD)/fuzz-%: tests/fuzz/%.c $(BUILD)/libparsers.a
 	@echo "  LD      $@"
-	@$(CC) $(TOOLS_CFLAGS) $(CFLAGS) -fsanitize=fuzzer -no-pie -o $@ $^ $(TOOLS_LIBS)
+	@$(CC) $(TOOLS_CFLAGS) -I. $(CFLAGS) -fsanitize=fuzzer -no-pie -o $@ $^ $(TOOLS_LIBS)
+
+$(BUILD)/tables/%.o: tables/%.c $(wildcard tables/*.h)
+	@mkdir -p $(@D)
+	@echo "  CC      $<"
+	@$(CC) -I. $(CFLAGS) -c -o $@ $<
 
 $(BUILD)/libparsers.a: $(FUZZ_PARSERS:%.c=$(BUILD)/%.o)
 	@rm -f $@ && $(AR) qcsD $@ $^

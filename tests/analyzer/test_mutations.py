@@ -9,7 +9,8 @@ import subprocess
 
 import pytest
 
-from .fuzz import mutate
+from fuzz import mutate
+
 from .tool import DEADLINE, FIXTURES, TOOL
 
 BATCH = 50

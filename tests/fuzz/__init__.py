@@ -7,7 +7,20 @@ from pathlib import Path
 
 from tracegen import Trace
 
-FUZZERS = ["metadata", "stream", "times", "guest"]
+# Each fuzzer, and the sources whose coverage it reports.
+FUZZERS = {
+    "formats": ["tables"],
+    "metadata": ["analyzer/read/tsdl.c", "analyzer/read/ctf_metadata.c"],
+    "stream": ["analyzer/read/ctf_stream.c", "analyzer/read/ctf_read.c", "analyzer/model"],
+    "times": ["analyzer/base/times.c"],
+    "guest": ["analyzer/timesync/ftrace.c"],
+}
+FORMATS = [
+    b'"%s", (REC->isa == 1) ? __print_symbolic(REC->reason & 0xffff, { 48, "a" }, { }) : '
+    b'__print_symbolic(REC->reason, { -1, "b" "c" }, { 0x40 + 010, "d\\"" }, { NAME, "e" },)',
+    b'__print_flags_u64(((u32)REC->to >> 8) & ~7UL, "|", { (1 << 3) | 2 * 2 ^ 1 - 1, "f" }), '
+    b'({ char c = \')\'; __print_symbolic_u64(REC->to, { (unsigned long)9 >> 1, "g" }); })',
+]
 GUEST = b"""# tracer: nop
 #           TASK-PID     CPU#  |||||  TIMESTAMP  FUNCTION
           <idle>-0       [000] d.h1. 123456789012: irq_handler_entry: irq=1 name=i8042
@@ -49,6 +62,7 @@ def prepare(folder: Path) -> dict[str, list[bytes]]:
     extra = (b'event { name = "x"; id = 99; fields := struct { uint8_t n; struct { } align(8) p;'
              b"uint16_t s[n]; string { encoding = UTF8; } t; }; }; // end\n")
     return {
+        "formats": FORMATS,
         "metadata": [packets, text[:text.index(b"\nevent {")] + extra],
         "stream": [(folder / "trace/kernel/kvm_0").read_bytes()],
         "times": [b"1.5ms", b"2026-01-31T12:00:00.5Z", b"1700000000000000000", b".25h"],

@@ -7,8 +7,9 @@ import subprocess
 
 import pytest
 
-from .fuzz import FUZZERS, mutate, prepare
-from .tool import BUILD, DEADLINE, TREE
+from analyzer.tool import BUILD, DEADLINE, TREE
+
+from . import FUZZERS, mutate, prepare
 
 INPUTS = 600
 
