@@ -18,4 +18,4 @@ deb:
 
 # Installs the packages in clean Debian roots and boots them. It needs root.
 check-packages: deps
-	$(PYTHON) -m pytest tests/package/test_roots.py
+	$(PYTHON) -m pytest tests/package/test_roots.py tests/package/test_doctor_fixes.py

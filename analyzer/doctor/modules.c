@@ -10,6 +10,7 @@
 /* From the source tree, as in the README. */
 #define INSTALL "make deb && #apt install ./build/deb/*.deb"
 #define RESTART "#systemctl restart lttng-sessiond"
+#define SIGNING_ARGUMENTS "module.sig_enforce(=[1yY])?|lockdown=[a-z]+"
 #define REBUILD "#dpkg-reconfigure lttng-kvm-dkms"
 
 /* What modprobe would do with a name. */
@@ -155,6 +156,18 @@ void check_signing(struct finding *finding)
 	}
 	if (host_our_probe_loaded()) {
 		found(finding, VERDICT_OK, "the kernel has accepted our module");
+		return;
+	}
+	if (!g_file_test("/sys/firmware/efi", G_FILE_TEST_IS_DIR)) {
+		g_autofree char *arguments = host_read("/proc/cmdline");
+
+		found(finding, module.is_signed ? VERDICT_WARN : VERDICT_FAIL,
+		      "the kernel loads only modules signed with its own key, and without UEFI no "
+		      "other can be enrolled: boot without that rule");
+		if (arguments && g_regex_match_simple(SIGNING_ARGUMENTS, arguments, 0, 0))
+			fix(finding, "#sed -i -E 's/" SIGNING_ARGUMENTS "//g' /etc/default/grub && "
+				     "#update-grub");
+		fix(finding, "#reboot");
 		return;
 	}
 	if (module.is_signed) {

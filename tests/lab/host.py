@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Iterator, Sequence
 
+from . import qemu
 from .cache import LabError, progress
 from .emulator import Emulator
 from .images import make_disk, root_disk
@@ -120,7 +121,7 @@ class Host:
 
     def __init__(self, target: Target, cpus: int | None = None, icount: bool = False,
                  qemu_args: Sequence[str] = (), kernel_args: str = "", memory_mb: int = 2048,
-                 root: Path | None = None) -> None:
+                 root: Path | None = None, secure_boot: bool = False) -> None:
         self.target = target
         self.cpus = cpus or (1 if icount else target.cpus)
         self.kernel = Kernel(root) if root else debian_kernel(target)
@@ -131,7 +132,7 @@ class Host:
         if root:
             make_disk(root, disk)
         self._machine = Machine(target, self.kernel, disk, folder, self.cpus, memory_mb, icount,
-                                qemu_args, kernel_args)
+                                qemu_args, kernel_args, secure_boot)
         self._emulator: Emulator | None = None
         self._console_checked = 0
         self._marks = 0
@@ -164,6 +165,13 @@ class Host:
                 self.load_kvm()
                 self.start_sessiond()
                 self.run("test -e /proc/lttng || { echo LTTng did not load; dmesg | tail; false; }")
+
+    def reboot_and_confirm_key(self, password: str) -> None:
+        """The reboot that follows `mokutil --import`, on a host with Secure Boot."""
+        self.check_kernel()
+        self.kill()
+        qemu.confirm_key(self._machine, password)
+        self.reboot()
 
     def kill(self) -> None:
         if self._emulator:

@@ -22,7 +22,7 @@ class Kernel:
     root: Path
 
     @functools.cached_property
-    def _packed_image(self) -> Path:
+    def packed_image(self) -> Path:
         images = list(self.root.glob("boot/vmlinu[xz]-*")) \
             or list(self.root.glob("usr/lib/modules/*/vmlinu[xz]"))
         if len(images) != 1:
@@ -31,7 +31,7 @@ class Kernel:
 
     @property
     def release(self) -> str:
-        return self._packed_image.name.partition("-")[2] or self._packed_image.parent.name
+        return self.packed_image.name.partition("-")[2] or self.packed_image.parent.name
 
     @property
     def headers(self) -> Path:
@@ -44,10 +44,10 @@ class Kernel:
     @property
     def image(self) -> Path:
         """The kernel to boot. An x86 one is unpacked here, which an emulator does slowly."""
-        packed = self._packed_image.read_bytes()
+        packed = self.packed_image.read_bytes()
         # With KASAN, Linux 6.1 can't start from the entry point of an unpacked kernel.
         if packed[0x202:0x206] != b"HdrS" or self.release.endswith("-debug"):
-            return self._packed_image
+            return self.packed_image
 
         def unpack(path: Path) -> None:
             start = (packed[0x1f1] + 1) * 512 + int.from_bytes(packed[0x248:0x24c], "little")

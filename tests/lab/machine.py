@@ -29,6 +29,7 @@ class Machine:
     icount: bool
     qemu_args: Sequence[str]
     kernel_args: str
+    secure_boot: bool
 
     @property
     def console(self) -> Path:

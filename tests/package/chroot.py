@@ -56,7 +56,7 @@ class Root:
     def bootable(self, release: str, to: Path) -> Path:
         """Hard links to this root with one kernel, less the bulk that no test runs."""
         call("cp", "-al", "-T", self.path, to)
-        bulk = ["usr/src/linux-*", "usr/lib/gcc", "usr/libexec/gcc", "usr/share/doc",
+        bulk = ["usr/src/linux-*/*/", "usr/lib/gcc", "usr/libexec/gcc", "usr/share/doc",
                 "usr/share/locale", "var/lib/apt", "var/cache", "usr/lib/modules/*/kernel/sound",
                 "usr/lib/modules/*/kernel/drivers/gpu", "usr/lib/modules/*/kernel/drivers/net"]
         others = [path for pattern in ("boot/*", "usr/lib/modules/*") for path in to.glob(pattern)

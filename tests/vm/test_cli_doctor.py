@@ -104,7 +104,7 @@ def test_a_bpf_program_is_named_with_its_process(patient):
      "mv /tmp/new $file", "dpkg-reconfigure lttng-kvm-dkms"),
 ], ids=["headers", "lttng-modules", "module", "versions"])
 def test_what_only_a_package_can_cure_is_named(patient, name, file, damage, fix):
-    """This host has no apt, so putting the file back stands in for the fix."""
+    """This host has no apt. tests/package/test_doctor_fixes.py runs these fixes."""
     patient.stop_sessiond()
     path = patient.run(f"modprobe -qr {OURS} lttng-tracer; file={file}; cp $file /tmp/saved; "
                        f"{damage}; echo $file").stdout.strip()
@@ -118,8 +118,8 @@ def test_lockdown_and_signing_are_named_and_a_reboot_lifts_them(patient):
     patient.stop_sessiond()
     patient.run(f"modprobe -qr {OURS}; echo confidentiality >/sys/kernel/security/lockdown")
     found = problems(patient)
-    assert found["signing"]["status"] == "fail" and "mokutil --import" in found["signing"]["fix"]
-    assert (found["lockdown"]["status"], found["lockdown"]["fix"]) == ("fail", "reboot")
+    for name in ("signing", "lockdown"):
+        assert (found[name]["status"], found[name]["fix"]) == ("fail", "reboot")
     patient.reboot()
     patient.run(PREPARE)
     assert problems(patient) == {}
