@@ -13,11 +13,13 @@ INSIDE = Path(__file__).parent / "inside"
 PACKAGES = ("babeltrace2", "base-files", "bash", "busybox-static", "coreutils", "dash", "diffutils",
             "findutils", "grep", "gzip", "kmod", "libc-bin", "lttng-tools", "mawk", "mount",
             "procps", "sed", "tar", "util-linux")
-# What the packages' scripts would have made.
+# Mostly what the packages' scripts would have made.
 FILES = {
     "etc/passwd": "root:x:0:0::/root:/bin/bash\nnobody:x:65534:65534::/tmp:/bin/bash\n",
     "etc/group": "root:x:0:\ntracing:x:100:\nkvm:x:101:\nnogroup:x:65534:\n",
     "etc/hosts": "127.0.0.1 localhost lab\n",
+    # bpftrace includes this on a kernel without BTF, though our programs use none of its types.
+    "usr/local/include/linux/types.h": "",
 }
 LINKS = {"usr/bin/awk": "mawk", "usr/bin/which": "busybox", "var/run": "/run"}
 
@@ -55,6 +57,7 @@ def root_disk(target: Target) -> Path:
         archive = Archive(target.release, arch)
         archive.unpack(archive.closure(packages), root)
         for name, text in FILES.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
         for name, destination in LINKS.items():
             call("rm", "-rf", root / name)

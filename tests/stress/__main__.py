@@ -30,12 +30,16 @@ class Stress:
     def __init__(self, host: Host, seed: int) -> None:
         self.host, self.rng = host, Random(seed)
         self.done: Counter[str] = Counter()
+        self.refusals: dict[str, list[str]] = {}
 
     def at_once(self, names: Sequence[str]) -> None:
         print(f"  {', '.join(names)}", flush=True)
         jobs = [self.host.start((DISTURBANCES | UPHEAVALS)[name](self.rng)) for name in names]
         for name, job in zip(names, jobs):
-            self.done[name] += job.wait(TIMEOUT_S, check=False).status == 0
+            result = job.wait(TIMEOUT_S, check=False)
+            self.done[name] += result.status == 0
+            if result.status:
+                self.refusals.setdefault(name, []).append(result.stderr)
         self.host.check_kernel()
 
     def count_exits(self, folder: Path) -> None:
@@ -61,14 +65,14 @@ class Stress:
             self.done["counts with reported loss"] += 1
             return
         trace = Trace(folder)
-        try:
-            for event in COUNTED:
+        for event in COUNTED:
+            try:
                 assert_counted(trace, event, counts)
-            self.done["exact counts"] += 1
-        except AssertionError:
-            if not trace.of("kvm_statedump_gap"):
-                raise
-            self.done["counts with reported loss"] += 1
+                self.done["exact counts"] += 1
+            except AssertionError:
+                if not any(gap["error"] for gap in trace.of("kvm_statedump_gap", event=event)):
+                    raise
+                self.done["short counts with a gap in that event"] += 1
 
     def upheave(self) -> None:
         self.at_once([self.rng.choice(list(UPHEAVALS)), *self.rng.sample(list(DISTURBANCES), 2)])
@@ -85,6 +89,8 @@ class Stress:
                 self.count_exits(Path(folder))
             self.upheave()
         assert self.done["exact counts"], "no count could be checked"
+        for name, errors in self.refusals.items():
+            assert self.done[name] or len(errors) < 8, f"{name} never worked: {errors[-1]}"
         if self.host.target.debug:
             unload(self.host)
             leaked = leaks(self.host)
@@ -109,7 +115,8 @@ def main() -> int:
         print(f"stress: FAILED. To repeat it: {again}", file=sys.stderr)
         raise
     for name, count in sorted(stress.done.items()):
-        print(f"{count:6} {name}")
+        refused = len(stress.refusals.get(name, ()))
+        print(f"{count:6} {name}" + f" (and {refused} refused)" * bool(refused))
     print("stress: passed")
     return 0
 
