@@ -69,7 +69,11 @@ static int on_module_change(struct notifier_block *notifier, unsigned long state
 	if (strcmp(module->name, "kvm"))
 		return NOTIFY_DONE;
 	if (state == MODULE_STATE_LIVE) {
-		kvm_came(module);
+		/* LTTng takes events even from a module that is going, and then can't pin it. */
+		if (try_module_get(THIS_MODULE)) {
+			kvm_came(module);
+			module_put(THIS_MODULE);
+		}
 	} else if (state == MODULE_STATE_GOING) {
 		mutex_lock(&mutex);
 		arming_kvm_went();
@@ -112,7 +116,7 @@ static int __init lttng_kvm_init(void)
 
 	if (error)
 		return error;
-	error = outlet_init(arming_outlet_changed);
+	error = outlet_init();
 	if (error)
 		goto exit_provider;
 	error = gap_init();
@@ -151,9 +155,9 @@ exit_provider:
 
 static void __exit lttng_kvm_exit(void)
 {
-	unregister_module_notifier(&module_notifier);
-	/* First here, as LTTng must forget our event types before any of them goes. */
+	/* Before anything that can wait: LTTng must not take an event from now on. */
 	provider_exit();
+	unregister_module_notifier(&module_notifier);
 	arming_exit();
 	statedump_exit();
 	mutex_lock(&mutex);

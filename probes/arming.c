@@ -143,7 +143,7 @@ unlock:
 	mutex_unlock(&mutex);
 }
 
-void arming_outlet_changed(bool gained)
+static void outlet_changed(bool gained)
 {
 	if (gained && !defer_flush(&arm_work))
 		atomic_set(&is_late, 1);
@@ -212,6 +212,7 @@ int arming_init(void)
 	if (result < 0)
 		goto remove_prepare;
 	online_state = result;
+	outlet_watch(outlet_changed);
 	return 0;
 
 remove_prepare:
@@ -223,6 +224,7 @@ destroy_queue:
 
 void arming_exit(void)
 {
+	outlet_watch(NULL);
 	cpuhp_remove_state_nocalls(online_state);
 	cpuhp_remove_state_nocalls(prepare_state);
 	/* After this no work queues another. */

@@ -3,14 +3,9 @@
 #ifndef LTTNG_KVM_PROBES_ARMING_H
 #define LTTNG_KVM_PROBES_ARMING_H
 
-#include <linux/types.h>
-
 int arming_init(void);
 /* LTTng no longer listens to anything. */
 void arming_exit(void);
-
-/* For outlet_init(). */
-void arming_outlet_changed(bool gained);
 
 /* The catalog is built, and KVM is live and pinned. Arms what is wanted before it returns. */
 void arming_kvm_came(void);

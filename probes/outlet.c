@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/bitmap.h>
 #include <linux/module.h>
+#include <linux/mutex.h>
 
 #include "compat/kernel.h"
 #include "fault.h"
@@ -8,13 +9,25 @@
 
 static DECLARE_BITMAP(taken, NR_OUTLETS);
 static DECLARE_BITMAP(wanted, NR_OUTLETS);
+/* Other tracers can attach to an outlet before our init, and detach after our exit. */
 static void (*notify)(bool gained);
+static DEFINE_MUTEX(notify_mutex);
 
 static noinline int set_wanted(unsigned int index, bool value)
 {
 	assign_bit(index, wanted, value);
-	notify(value);
+	mutex_lock(&notify_mutex);
+	if (notify)
+		notify(value);
+	mutex_unlock(&notify_mutex);
 	return 0;
+}
+
+void outlet_watch(void (*changed)(bool gained))
+{
+	mutex_lock(&notify_mutex);
+	notify = changed;
+	mutex_unlock(&notify_mutex);
 }
 
 /* clang-format off */
@@ -89,9 +102,8 @@ bool outlet_is_wanted(const struct outlet *outlet)
 	return test_bit(outlet->index, wanted);
 }
 
-int outlet_init(void (*changed)(bool gained))
+int outlet_init(void)
 {
-	notify = changed;
 	return fallible(-ENOMEM, register_trace_lttng_kvm_call(run_call, NULL));
 }
 

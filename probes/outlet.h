@@ -16,9 +16,14 @@ struct outlet {
 	unsigned int index;
 };
 
-/* `changed` is called with tracepoints_mutex held, when an outlet gains or loses all listeners. */
-int outlet_init(void (*changed)(bool gained));
+int outlet_init(void);
 void outlet_exit(void);
+
+/*
+ * `changed` is called with tracepoints_mutex held, when an outlet gains or loses all listeners.
+ * NULL ends that, and waits for a call in progress.
+ */
+void outlet_watch(void (*changed)(bool gained));
 
 /* Callers serialize these two. */
 int outlet_take(struct outlet *outlet);

@@ -110,7 +110,8 @@ static __always_inline u64 read_rip(struct kvm_vcpu *vcpu)
 {
 	if (unlikely(vcpu->arch.guest_state_protected))
 		return 0;
-	if (!test_bit(COMPAT_REG_RIP, (unsigned long *)&vcpu->arch.regs_avail))
+	/* SVM always has it, and kills the VM if asked: a wrong bit must not cost that. */
+	if (!test_bit(COMPAT_REG_RIP, (unsigned long *)&vcpu->arch.regs_avail) && !is_svm())
 		vendor_call(cache_reg)(vcpu, COMPAT_REG_RIP);
 	return compat_cached_rip(vcpu);
 }

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from moduletests.ftrace import TRACEFS
 from moduletests.recording import EVERY_EXIT, Scratch, assert_counted, reload, unload, unpin
 
 ROUNDS = 20
@@ -106,6 +107,36 @@ def test_kvm_loads_while_a_session_is_running(host, target, unloaded, tmp_path):
     # KVM's events have new ids each time it loads.
     host.unload_kvm()
     record_guest(host, tmp_path / "second", then=f"modprobe {target.kvm_module}")
+
+
+@pytest.mark.target("amd", "amd-trixie")
+def test_unloading_while_kvm_loads(host, target, unloaded, tmp_path):
+    """rmmod is aimed at the moment when we describe KVM's events to a running session."""
+    host.unload_kvm()
+    reload(host)
+    record_guest(host, tmp_path, then=f"""
+        {{
+            until read -r state </sys/module/kvm/initstate && [ $state = live ]; do :; done
+            rmmod {target.module} || :
+        }} 2>/dev/null &
+        modprobe {target.kvm_module}
+        wait $!
+        modprobe {target.module}
+    """)
+
+
+@pytest.mark.target("amd-trixie")
+def test_another_tracer_stays_attached_while_we_unload_and_load(host, unloaded, tmp_path):
+    """Unlike LTTng, the kernel's probe events don't pin the module of their tracepoint."""
+    reload(host)
+    host.run(f"cd {TRACEFS} && echo 't:other/outlet lttng_kvm_0x00' >>dynamic_events && "
+             "echo 1 >events/other/outlet/enable")
+    try:
+        reload(host)
+        record_guest(host, tmp_path)
+    finally:
+        host.run(f"cd {TRACEFS} && echo 0 >events/other/outlet/enable && "
+                 "echo -:other/outlet >>dynamic_events")
 
 
 @pytest.mark.not_target("intel")
