@@ -40,8 +40,9 @@ def booted(root, release, scratch, guest):
 def start_up(host):
     """What an init system would do."""
     host.load_kvm()
-    host.run("mount -t securityfs none /sys/kernel/security; lttng-sessiond --daemonize; "
-             "modprobe efivarfs && mount -t efivarfs none /sys/firmware/efi/efivars", check=False)
+    host.run("[ ! -d /sys/firmware/efi ] || { mount -t securityfs none /sys/kernel/security && "
+             "modprobe efivarfs && mount -t efivarfs none /sys/firmware/efi/efivars; }")
+    host.run("lttng-sessiond --daemonize", check=False)
 
 
 def problems(host):
@@ -113,7 +114,7 @@ def test_our_module_is_older_than_the_tool(root, cure):
 @pytest.mark.parametrize("signed", [True, False], ids=["signed", "unsigned"])
 def test_secure_boot(root, release, booted, signed):
     """Debian's shim package brings mokutil to a real host."""
-    root.run("apt-get install mokutil")
+    root.run("apt-get install mokutil mount")
     if not signed:
         root.run(f"strip --strip-debug $(modinfo -k {release} -n {MODULE})")
         with booted(secure_boot=True) as host:
