@@ -112,13 +112,6 @@ class Host:
     Given a root directory, it boots that and the kernel in it, and installs and starts nothing.
     """
 
-    NESTED_LINUX = (
-        "qemu-system-x86_64 -accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot "
-        "-serial stdio -kernel /opt/nested/vmlinux -initrd /opt/nested/initramfs "
-        "-append 'console=ttyS0 quiet panic=-1 no_timer_check nowatchdog mitigations=off "
-        "cryptomgr.notests initcall_blacklist=ftrace_check_for_weak_functions'"
-    )
-
     def __init__(self, target: Target, cpus: int | None = None, icount: bool = False,
                  qemu_args: Sequence[str] = (), kernel_args: str = "", memory_mb: int = 2048,
                  root: Path | None = None, secure_boot: bool = False) -> None:
@@ -151,6 +144,18 @@ class Host:
     @property
     def alive(self) -> bool:
         return self._emulator is not None and self._emulator.alive
+
+    @property
+    def nested_linux(self) -> str:
+        """On x86, a command that boots a whole Linux guest."""
+        # Under the checkers a timer tick can take longer than its period, and the guest then does
+        # nothing else. One that overrates its TSC sets each timer some ten times later.
+        slow_ticks = "tsc_early_khz=30000000 tsc=nowatchdog" if self.target.debug else ""
+        return (
+            "qemu-system-x86_64 -accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot "
+            "-serial stdio -kernel /opt/nested/vmlinux -initrd /opt/nested/initramfs "
+            "-append 'console=ttyS0 quiet panic=-1 no_timer_check nowatchdog mitigations=off "
+            f"cryptomgr.notests initcall_blacklist=ftrace_check_for_weak_functions {slow_ticks}'")
 
     def reboot(self) -> None:
         """Boot afresh: nothing that was written in the host survives."""

@@ -119,7 +119,7 @@ def test_counting_guest(host, lane, target, tmp_path, capsys):
 @pytest.mark.arch("x86")
 @pytest.mark.not_target("intel")
 def test_whole_linux_guest(host, lane, tmp_path, capsys):
-    recorded = record_both(host, tmp_path, f"{host.NESTED_LINUX} >console", buffer_mb=128)
+    recorded = record_both(host, tmp_path, f"{host.nested_linux} >console", buffer_mb=128)
     assert "NESTED-LINUX-OK" in (recorded.local / "console").read_text()
     fired = compare(host, recorded, capsys).names()
     assert fired.keys() >= {"kvm_mmio", "kvm_x86_apic", "kvm_x86_inj_virq", "kvm_mmu_set_spte"}
