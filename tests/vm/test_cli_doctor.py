@@ -10,7 +10,9 @@ pytestmark = pytest.mark.target(*QEMU_X86)
 
 OURS = "lttng_probe_kvm_x86"
 HEADERS = "/lib/modules/$(uname -r)/build"
-PREPARE = (f"mkdir -p {HEADERS} /etc/modprobe.d && touch {HEADERS}/Makefile && "
+# On a kernel without BTF, bpftrace includes kconfig.h if it finds headers.
+PREPARE = (f"mkdir -p {HEADERS}/include/linux /etc/modprobe.d && "
+           f"touch {HEADERS}/Makefile {HEADERS}/include/linux/kconfig.h && "
            "mount -t securityfs none /sys/kernel/security")
 
 

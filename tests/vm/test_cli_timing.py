@@ -129,7 +129,9 @@ def snapshots(host, folder, local):
 
 
 def test_one_slow_exit_in_100000_yields_a_snapshot_and_halts_do_not(exact, tmp_path):
-    with running(exact, "lttng-kvm record --snapshot-on 5ms -o /tmp/one", READY) as record:
+    # Under the checkers, the exit in which the first VMM starts a thread takes 8 ms.
+    slow_ms = 20 if exact.target.debug else 5
+    with running(exact, f"lttng-kvm record --snapshot-on {slow_ms}ms -o /tmp/one", READY) as record:
         exact.run(f"{REAL_TIME_GUEST} --halt 2 --halt-us 100000")
         guest = json.loads(exact.run(f"{REAL_TIME_GUEST} --cpuid 100000 --delay-ms 50").stdout)
         record.wait_for("Snapshot ")
@@ -139,7 +141,7 @@ def test_one_slow_exit_in_100000_yields_a_snapshot_and_halts_do_not(exact, tmp_p
     snapshot, = snapshots(exact, "/tmp/one", tmp_path)
     worst, second = analyze("slowest", snapshot)["rows"][:2]
     assert (worst["name"], worst["pid"]) == ("io", guest["pid"])
-    assert worst["duration_ns"] >= 50e6 and second["duration_ns"] <= 5e6
+    assert worst["duration_ns"] >= 50e6 and second["duration_ns"] <= slow_ms * 1e6
     assert counts(analyze("report", snapshot)["rows"], ["cpuid", "hlt"]) == {"cpuid": 100000,
                                                                              "hlt": 2}
     assert_nothing_left(exact)
