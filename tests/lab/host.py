@@ -149,8 +149,8 @@ class Host:
     def nested_linux(self) -> str:
         """On x86, a command that boots a whole Linux guest."""
         # Under the checkers a timer tick can take longer than its period, and the guest then does
-        # nothing else. One that overrates its TSC sets each timer some ten times later.
-        slow_ticks = "tsc_early_khz=30000000 tsc=nowatchdog" if self.target.debug else ""
+        # nothing else. So it gets only the TSC's timer, and overrates the TSC some ten times.
+        slow_ticks = "nohpet tsc_early_khz=30000000 tsc=nowatchdog" if self.target.debug else ""
         return (
             "qemu-system-x86_64 -accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot "
             "-serial stdio -kernel /opt/nested/vmlinux -initrd /opt/nested/initramfs "
