@@ -7,6 +7,10 @@ endif
 
 include $(src)/include/compat/features.mk
 
+# Empty or 0 on a kernel without symbol versions.
+vcpu-load-version := $(shell awk '$$2 == "vcpu_load" { print $$1 }' $(objtree)/Module.symvers)
+CFLAGS_probes/abi.o := -DVCPU_LOAD_VERSION='"$(vcpu-load-version)"'
+
 ccflags-y := -I$(src) -I$(src)/include -isystem $(LTTNG_SRC)/include -include $(src)/include/log.h \
 	-DLTTNG_KVM_VERSION='"$(shell cat $(src)/VERSION)"' $(compat-flags)
 

@@ -157,8 +157,9 @@ static void __exit lttng_kvm_exit(void)
 {
 	/* Before anything that can wait: LTTng must not take an event from now on. */
 	provider_exit();
-	unregister_module_notifier(&module_notifier);
+	/* Disarming lets KVM go, and until it is done the notifier must hold KVM's unload back. */
 	arming_exit();
+	unregister_module_notifier(&module_notifier);
 	statedump_exit();
 	mutex_lock(&mutex);
 	catalog_destroy();

@@ -8,6 +8,7 @@
 #include <linux/mutex.h>
 
 #include "fault.h"
+#include "probes/abi.h"
 #include "probes/arming.h"
 #include "probes/catalog.h"
 #include "probes/defer.h"
@@ -41,13 +42,15 @@ static bool is_wanted(const struct kvm_event *event)
 	       (event->role != ROLE_OTHER && outlet_is_wanted(&span_type->outlet));
 }
 
+/* False if it should be tried again. */
 static bool arm(struct kvm_event *event)
 {
 	int error = kvm_event_hold(event);
-	bool whole = true;
+	bool whole = false;
 
 	if (!error && event->role != ROLE_OTHER && direct_is_chosen()) {
 		error = direct_arm(event);
+		whole = !error;
 	} else if (!error) {
 		whole = mirror_arm(event);
 		if (!event->counters)
@@ -56,7 +59,7 @@ static bool arm(struct kvm_event *event)
 			error = -EBUSY;
 	}
 	gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, error);
-	return whole && (!error || error == -EBUSY);
+	return whole;
 }
 
 static void disarm(struct kvm_event *event)
@@ -168,8 +171,10 @@ static int cpu_came_online(unsigned int cpu)
 void arming_kvm_came(void)
 {
 	mutex_lock(&mutex);
-	if (!kvm_is_live)
+	if (!kvm_is_live) {
+		abi_kvm_came();
 		direct_choose();
+	}
 	WRITE_ONCE(kvm_is_live, true);
 	mutex_unlock(&mutex);
 	queue_work(queue, &arm_work);
@@ -189,6 +194,7 @@ void arming_kvm_went(void)
 		}
 		span_stop();
 	}
+	abi_kvm_went();
 	WRITE_ONCE(kvm_is_live, false);
 	mutex_unlock(&mutex);
 }

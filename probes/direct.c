@@ -3,8 +3,10 @@
 
 #include "compat/kernel.h"
 #include "fault.h"
+#include "probes/abi.h"
 #include "probes/arch.h"
 #include "probes/catalog.h"
+#include "probes/loaded.h"
 
 static char *lane = "auto";
 module_param(lane, charp, 0444);
@@ -27,14 +29,6 @@ int direct_check_parameters(void)
 	return -EINVAL;
 }
 
-void *direct_find_symbol(const char *name)
-{
-	char full_name[2 * EVENT_NAME_SIZE];
-
-	snprintf(full_name, sizeof(full_name), "%s%s", IS_MODULE(CONFIG_KVM) ? "kvm:" : "", name);
-	return (void *)wrapper_kallsyms_lookup_name(full_name);
-}
-
 static bool fields_match(const struct kvm_event *event, const struct direct_probe *probe)
 {
 	unsigned int i;
@@ -53,8 +47,8 @@ static bool fields_match(const struct kvm_event *event, const struct direct_prob
 static bool arguments_match(const struct kvm_event *event, const struct direct_probe *probe)
 {
 	const struct bpf_raw_event_map *map =
-		direct_find_symbol(event->role == ROLE_EXIT ? "__bpf_trace_tp_map_kvm_exit"
-							    : "__bpf_trace_tp_map_kvm_entry");
+		loaded_kvm_symbol(event->role == ROLE_EXIT ? "__bpf_trace_tp_map_kvm_exit"
+							   : "__bpf_trace_tp_map_kvm_entry");
 
 	return map && map->tp == event->file->event_call->tp &&
 	       map->num_args == probe->nr_arguments;
@@ -70,6 +64,8 @@ static const char *objection(struct kvm_event *event)
 		return "lane=mirror was given";
 	if (COMPAT_CHECKS_CALL_TYPES)
 		return "this kernel checks the types of calls";
+	if (abi_error())
+		return "KVM doesn't match our headers";
 	if (!event || kvm_event_hold(event))
 		return "entry or exit wasn't found";
 	probe = &host_arch.direct[event->role];

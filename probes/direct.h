@@ -34,7 +34,4 @@ bool direct_is_chosen(void);
 int direct_arm(struct kvm_event *event);
 void direct_disarm(struct kvm_event *event);
 
-/* The address of one of KVM's symbols, or NULL. */
-void *direct_find_symbol(const char *name);
-
 #endif

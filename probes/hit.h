@@ -5,6 +5,7 @@
 
 #include "compat/kernel.h"
 #include "compat/kvm.h"
+#include "probes/abi.h"
 #include "probes/catalog.h"
 #include "probes/span.h"
 #include "probes/writer_inline.h"
@@ -17,6 +18,9 @@ struct hit {
 	char *end; /* of the kernel's fields */
 	enum event_role role;
 	bool adds_vcpu_id;
+	/* perf turns interrupts off before it calls us. Its flags say how they were at the hit. */
+	bool is_mirrored;
+	u8 trace_flags;
 	/* Entry and exit only. */
 	struct kvm_vcpu *vcpu;
 	/* Exit only. */
@@ -42,7 +46,7 @@ static __always_inline struct kvm_vcpu *hit_vcpu(void)
 {
 	struct kvm_vcpu *vcpu;
 
-	return hit_find_vcpu(&vcpu) ? vcpu : NULL;
+	return !abi_error() && hit_find_vcpu(&vcpu) ? vcpu : NULL;
 }
 
 /* Whether the event itself has a listener, given a direct probe's data. If not, spans have. */
@@ -62,6 +66,8 @@ static __always_inline void hit_finish(const struct kvm_event *event, const stru
 	if (outlet_listeners(&event->type->outlet)) {
 		bool by_vm =
 			hit.role != ROLE_OTHER || (in_task() && !(current->flags & PF_KTHREAD));
+		bool interruptible = hit.is_mirrored ? !(hit.trace_flags & TRACE_FLAG_IRQS_OFF)
+						     : !irqs_disabled();
 		char *end = hit.end;
 
 		if (hit.adds_vcpu_id)
@@ -70,7 +76,8 @@ static __always_inline void hit_finish(const struct kvm_event *event, const stru
 			end = hit_append(end, hit.reason);
 		end = hit_append(end, by_vm ? current->tgid : 0);
 		end = hit_append(end, by_vm ? current->pid : 0);
-		writer_emit(event->type, hit.payload, end - (char *)hit.payload, NULL, NULL);
+		writer_emit(event->type, hit.payload, end - (char *)hit.payload, NULL, NULL,
+			    interruptible);
 	}
 	if (hit.role == ROLE_OTHER || !span_is_on() || !hit.vcpu)
 		return;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "compat/lttng.h"
 #include "fault.h"
 #include "probes/loaded.h"
 
@@ -42,4 +43,12 @@ struct tracepoint *loaded_tracepoint(struct module *module, const char *name)
 			return tracepoint;
 	}
 	return NULL;
+}
+
+void *loaded_kvm_symbol(const char *name)
+{
+	char full_name[128];
+
+	snprintf(full_name, sizeof(full_name), "%s%s", IS_MODULE(CONFIG_KVM) ? "kvm:" : "", name);
+	return (void *)wrapper_kallsyms_lookup_name(full_name);
 }

@@ -22,7 +22,12 @@ static __always_inline void mirror(struct perf_event *perf, struct perf_sample_d
 	char payload[LAYOUT_MAX_SIZE + HIT_TAIL_SIZE + LAYOUT_SLACK] __uninitialized;
 	const struct kvm_event *event = perf->overflow_handler_context;
 	void *record = data->raw->frag.data;
-	struct hit hit = { .payload = payload, .role = role };
+	struct hit hit = {
+		.payload = payload,
+		.role = role,
+		.is_mirrored = true,
+		.trace_flags = ((struct trace_entry *)record)->flags,
+	};
 
 	if (role == ROLE_OTHER && unlikely(event->layout.nr_unset))
 		layout_clear_unset(&event->layout, record);

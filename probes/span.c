@@ -12,6 +12,7 @@
 
 #include "compat/kvm.h"
 #include "fault.h"
+#include "probes/abi.h"
 #include "probes/arch.h"
 #include "probes/gap.h"
 #include "probes/span.h"
@@ -158,7 +159,7 @@ static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu
 	 * hits, or that the span is a dead vCPU's whose memory this one has been given.
 	 */
 	if (likely(vcpu->stat.exits && vcpu->stat.exits - nr_exits <= 1))
-		writer_emit(span_type, &record, sizeof(record), values, pack);
+		writer_emit(span_type, &record, sizeof(record), values, pack, !irqs_disabled());
 }
 
 void span_end(struct kvm_vcpu *vcpu)
@@ -194,6 +195,10 @@ void span_start(void)
 	struct span_slot *slots;
 	u64 khz;
 
+	if (abi_error()) {
+		gap_set(gaps, SCHEMA_GAP_ALL_CPUS, abi_error());
+		return;
+	}
 	host_arch.read_counter(&khz);
 	if (span_is_on()) {
 		if (khz == counter_khz)

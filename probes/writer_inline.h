@@ -75,12 +75,13 @@ static __always_inline bool writer_passes_filter(struct lttng_kernel_probe_ctx *
  */
 static __always_inline void writer_emit(const struct event_type *type, void *payload, size_t size,
 					const u64 *values,
-					void (*pack)(void *payload, const u64 *values))
+					void (*pack)(void *payload, const u64 *values),
+					bool interruptible)
 {
 	struct lttng_kernel_probe_ctx probe __uninitialized;
 	struct tracepoint_func *listener;
 
-	probe.interruptible = !irqs_disabled();
+	probe.interruptible = interruptible;
 	/* LTTng frees its events after an RCU grace period. */
 	compat_probe_preempt_disable();
 	for_each_listener(listener, outlet_listeners(&type->outlet)) {

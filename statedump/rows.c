@@ -125,6 +125,7 @@ void rows_write(const struct lttng_kernel_session *session)
 {
 	unsigned int i;
 	bool wants_vcpus;
+	int error;
 
 	WRITE_ROW(ROW_HOST, session, NUMBER(SCHEMA_VERSION), TEXT(host_arch.name),
 		  TEXT(host_arch.isa()), TEXT(direct_is_chosen() ? "direct" : "mirror"));
@@ -137,8 +138,9 @@ void rows_write(const struct lttng_kernel_session *session)
 	preempt_disable();
 	wants_vcpus = writer_records(types[ROW_VCPU], session);
 	preempt_enable();
-	if (wants_vcpus && !vcpus_visit(write_vcpu, session))
-		gap_note(types[ROW_VCPU], session, -E2BIG);
+	error = wants_vcpus ? vcpus_visit(write_vcpu, session) : 0;
+	if (error)
+		gap_note(types[ROW_VCPU], session, error);
 }
 
 int rows_init(void)

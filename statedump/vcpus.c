@@ -5,6 +5,7 @@
 #include <linux/sched/task.h>
 
 #include "compat/kvm.h"
+#include "probes/abi.h"
 #include "statedump/vcpus.h"
 
 /* Any user can open descriptors without end, and we can't be preempted. */
@@ -61,15 +62,21 @@ static bool consider_thread(struct visit *visit)
 	return is_alive;
 }
 
-bool vcpus_visit(vcpu_visitor *visitor, const void *argument)
+int vcpus_visit(vcpu_visitor *visitor, const void *argument)
 {
 	struct visit visit = { .visit = visitor, .argument = argument };
 	struct task_struct *process;
+	int error;
 
 	/* The locks below can sleep on a real-time kernel, and we may not. */
 	if (IS_ENABLED(CONFIG_PREEMPT_RT))
-		return true;
+		return 0;
 	rcu_read_lock();
+	error = abi_error();
+	if (error) {
+		rcu_read_unlock();
+		return error == -ENOENT ? 0 : error;
+	}
 	for_each_process(process) {
 		/* Threads share their descriptors, but the first one may have exited. */
 		for_each_thread(process, visit.task)
@@ -77,5 +84,5 @@ bool vcpus_visit(vcpu_visitor *visitor, const void *argument)
 				break;
 	}
 	rcu_read_unlock();
-	return !visit.is_cut_short;
+	return visit.is_cut_short ? -E2BIG : 0;
 }

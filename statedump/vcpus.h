@@ -10,7 +10,7 @@ struct kvm_vcpu;
 /* Called under RCU and a spinlock, once for each descriptor that a VM's own process has open. */
 typedef void vcpu_visitor(struct kvm_vcpu *vcpu, pid_t pid, const void *argument);
 
-/* False if a limit was reached, so that some may be missing. */
-bool vcpus_visit(vcpu_visitor *visit, const void *argument);
+/* An error says why some may be missing. */
+int vcpus_visit(vcpu_visitor *visit, const void *argument);
 
 #endif

@@ -5,6 +5,7 @@
 #include "probes/arch.h"
 #include "probes/event_tables.h"
 #include "probes/hit.h"
+#include "probes/loaded.h"
 
 /* Values of kvm_exit's `isa`, which user space has relied on since Linux 2.6.38. */
 #define ISA_VMX 1
@@ -190,8 +191,8 @@ static void on_exit(void *data, void *untrusted, u32 isa)
 
 static bool direct_prepare(void)
 {
-	cache_reg_key = direct_find_symbol("__SCK__kvm_x86_cache_reg");
-	get_exit_info_key = direct_find_symbol("__SCK__kvm_x86_get_exit_info");
+	cache_reg_key = loaded_kvm_symbol("__SCK__kvm_x86_cache_reg");
+	get_exit_info_key = loaded_kvm_symbol("__SCK__kvm_x86_get_exit_info");
 	return cache_reg_key && get_exit_info_key;
 }
 

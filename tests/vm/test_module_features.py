@@ -163,3 +163,16 @@ def test_a_trigger_on_a_slow_span_acts(host, lane, target, tmp_path):
         lttng remove-trigger slow
     """)
     assert max(span["duration_ns"] for span in recorded.trace("trace").of("vmexit_span")) >= 5e7
+
+
+def test_the_interruptible_context_is_that_of_the_hit(host, lane, target, tmp_path):
+    """KVM enters a guest with interrupts off, and returns to its VMM with them on."""
+    recorded = Scratch(host, tmp_path).record("""
+        session trace
+        channel all "${E}entry,kvm_userspace_exit" --filter '$ctx.interruptible == 1'
+        channel masked "${E}entry,kvm_userspace_exit" --filter '$ctx.interruptible == 0'
+        lttng start
+        guest counts --mmio-read 3
+    """)
+    assert set(recorded.trace("trace", "all").names()) == {"kvm_userspace_exit"}
+    assert set(recorded.trace("trace", "masked").names()) == {target.event_prefix + "entry"}

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Loading and unloading the module, and the loads that it must refuse."""
 
+import errno
 import re
 
 import pytest
@@ -72,6 +73,34 @@ def test_another_lttng_version_is_refused(host, target, unloaded, tmp_path):
     assert target.module not in loaded_modules(host)
     assert [line for line in log_lines(host)
             if version in line and other in line and "build" in line.lower()]
+
+
+@pytest.mark.not_target("arm64", "amd-debug")
+def test_a_kvm_of_another_layout_is_mirrored_and_not_read(host, target, unloaded, tmp_path):
+    """A copy of the module is made to expect another symbol version. KVM must be a module."""
+    version = host.run(f"modinfo -F kvm_abi {target.module}").stdout.strip()
+    path = host.run(f"modinfo -n {target.module}").stdout.strip()
+    module = host.get(path, tmp_path / "module.ko").read_bytes()
+    host.write("/tmp/other.ko", module.replace(version.encode(), b"0x12345678"))
+    host.run("insmod /tmp/other.ko")
+    assert [line for line in log_lines(host) if "headers" in line and "Rebuild" in line]
+
+    recorded = Scratch(host, tmp_path).record("""
+        start_guest counts --cpuid 31
+        session trace
+        channel all "${E}exit,vmexit_span,kvm_statedump_*"
+        lttng start
+        run_round counts 1
+        lttng stop
+        end_guest counts
+    """)
+    trace, (vcpu,) = recorded.trace("trace"), recorded.guest("counts")["vcpus"]
+    labels = [fields["reason"].label for fields in trace.of(target.event_prefix + "exit")]
+    assert vcpu["exits"] and {name: labels.count(name) for name in vcpu["exits"]} == vcpu["exits"]
+    assert {row["lane"] for row in trace.of("kvm_statedump_host")} == {"mirror"}
+    assert not trace.of("vmexit_span") and not trace.of("kvm_statedump_vcpu")
+    assert {gap["event"] for gap in trace.of("kvm_statedump_gap", error=-errno.ESTALE)} == {
+        "vmexit_span", "kvm_statedump_vcpu"}
 
 
 def test_an_unknown_lane_is_refused(host, target, unloaded):

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/module.h>
+#include <linux/uaccess.h>
+
+#include "probes/abi.h"
+#include "probes/loaded.h"
+
+int abi_status __read_mostly = -ENOENT;
+
+/* The symbol version of vcpu_load() covers struct kvm_vcpu and all that it points to. */
+static bool is_known_to_differ(void)
+{
+	const u32 *address = loaded_kvm_symbol("__crc_vcpu_load");
+	u32 ours, theirs;
+
+	if (kstrtou32(VCPU_LOAD_VERSION, 16, &ours) || !ours || !address ||
+	    get_kernel_nofault(theirs, address))
+		return false;
+	return ours != theirs;
+}
+
+void abi_kvm_came(void)
+{
+	bool differs = is_known_to_differ();
+
+	if (differs)
+		pr_err("the loaded KVM doesn't match the headers that we were built with, so there are no spans and no vCPU rows. Rebuild this module: \"make modules install\", or \"dpkg-reconfigure lttng-kvm-dkms\"\n");
+	WRITE_ONCE(abi_status, differs ? -ESTALE : 0);
+}
+
+void abi_kvm_went(void)
+{
+	WRITE_ONCE(abi_status, -ENOENT);
+}
+
+MODULE_INFO(kvm_abi, VCPU_LOAD_VERSION);
