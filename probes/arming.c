@@ -39,7 +39,7 @@ static atomic_t is_late;
 static bool is_wanted(const struct kvm_event *event)
 {
 	return outlet_is_wanted(&event->type->outlet) ||
-	       (event->role != ROLE_OTHER && outlet_is_wanted(&span_type->outlet));
+	       (event->role != ROLE_OTHER && outlet_is_wanted(&span_type->outlet) && !abi_error());
 }
 
 /* False if it should be tried again. */
@@ -78,8 +78,10 @@ static void arm_wanted(struct work_struct *work)
 	if (!kvm_is_live)
 		goto unlock;
 	must_retry = false;
-	if (outlet_is_wanted(&span_type->outlet))
+	if (outlet_is_wanted(&span_type->outlet)) {
 		span_start();
+		any = true;
+	}
 	for_each_kvm_event(event) {
 		if (!is_wanted(event))
 			continue;

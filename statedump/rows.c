@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "statedump/rows.h"
 #include "compat/kvm.h"
+#include "probes/abi.h"
 #include "probes/arch.h"
 #include "probes/catalog.h"
 #include "probes/writer.h"
@@ -89,11 +90,13 @@ static void write_maps(const struct lttng_kernel_session *session)
 static void write_uses(const struct lttng_kernel_session *session)
 {
 	const struct trace_enum_use *use;
+	bool headers_differ = abi_error() == -ESTALE;
 	int nr_empty;
 
 	for (nr_empty = 2; nr_empty >= 0; nr_empty--)
 		for (use = catalog.tables.uses; use; use = use->next)
-			if (!use->map + !use->when_field[0] == nr_empty)
+			if (!use->map + !use->when_field[0] == nr_empty &&
+			    !(use->is_from_headers && headers_differ))
 				WRITE_ROW(ROW_ENUM_FIELD, session, TEXT(use->event),
 					  TEXT(use->field), TEXT(use->part),
 					  TEXT(use->map ? use->map->name : ""), NUMBER(use->shift),

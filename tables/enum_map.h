@@ -31,6 +31,7 @@ struct trace_enum_use {
 	const struct trace_enum_map *map; /* NULL: a plain number */
 	unsigned int shift;
 	u64 mask;
+	bool is_from_headers; /* and not from the running kernel */
 	bool is_flags;
 	char when_field[TRACE_ENUM_NAME_SIZE]; /* empty: always */
 	u64 when_value;

@@ -62,7 +62,9 @@ static const char *name_table(const struct kvm_event *event, struct print_table 
 
 static int add_role_part(struct trace_enum_set *set, const char *part, u32 bits)
 {
-	struct trace_enum_use use = { .field = "role", .shift = __ffs(bits) };
+	struct trace_enum_use use = { .field = "role",
+				      .shift = __ffs(bits),
+				      .is_from_headers = true };
 	const struct kvm_event *event;
 	int error = 0;
 

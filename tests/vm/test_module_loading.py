@@ -75,14 +75,33 @@ def test_another_lttng_version_is_refused(host, target, unloaded, tmp_path):
             if version in line and other in line and "build" in line.lower()]
 
 
-@pytest.mark.not_target("arm64", "amd-debug")
+def copy_for_another_kvm(host, folder):
+    """A copy of the module that expects another symbol version, as text and as a number."""
+    version = host.run(f"modinfo -F kvm_abi {host.target.module}").stdout.strip()
+    number = int(version, 16)
+    assert number
+    path = host.run(f"modinfo -n {host.target.module}").stdout.strip()
+    module = host.get(path, folder / "module.ko").read_bytes()
+    host.write("/tmp/other.ko", module.replace(version.encode(), b"0x12345678")
+               .replace(number.to_bytes(4, "little"), b"\x78\x56\x34\x12"))
+    return "/tmp/other.ko"
+
+
+@pytest.mark.target("arm64")
+def test_a_built_in_kvm_of_another_layout_is_refused(host, target, unloaded, tmp_path):
+    assert host.run(f"insmod {copy_for_another_kvm(host, tmp_path)}", check=False).status
+    assert [line for line in log_lines(host) if "version of symbol vcpu_load" in line]
+
+
+@pytest.mark.target("amd-debug")
+def test_a_kvm_without_symbol_versions_is_trusted_aloud(host, unloaded):
+    reload(host)
+    assert [line for line in log_lines(host) if "no symbol version" in line]
+
+
+@pytest.mark.target("amd", "amd-trixie", "intel", "riscv64")
 def test_a_kvm_of_another_layout_is_mirrored_and_not_read(host, target, unloaded, tmp_path):
-    """A copy of the module is made to expect another symbol version. KVM must be a module."""
-    version = host.run(f"modinfo -F kvm_abi {target.module}").stdout.strip()
-    path = host.run(f"modinfo -n {target.module}").stdout.strip()
-    module = host.get(path, tmp_path / "module.ko").read_bytes()
-    host.write("/tmp/other.ko", module.replace(version.encode(), b"0x12345678"))
-    host.run("insmod /tmp/other.ko")
+    host.run(f"insmod {copy_for_another_kvm(host, tmp_path)}")
     assert [line for line in log_lines(host) if "headers" in line and "Rebuild" in line]
 
     recorded = Scratch(host, tmp_path).record("""
@@ -99,6 +118,7 @@ def test_a_kvm_of_another_layout_is_mirrored_and_not_read(host, target, unloaded
     assert vcpu["exits"] and {name: labels.count(name) for name in vcpu["exits"]} == vcpu["exits"]
     assert {row["lane"] for row in trace.of("kvm_statedump_host")} == {"mirror"}
     assert not trace.of("vmexit_span") and not trace.of("kvm_statedump_vcpu")
+    assert not trace.of("kvm_statedump_enum_field", field="role", part="level")
     assert {gap["event"] for gap in trace.of("kvm_statedump_gap", error=-errno.ESTALE)} == {
         "vmexit_span", "kvm_statedump_vcpu"}
 
