@@ -7,6 +7,7 @@
 #include "probes/loaded.h"
 
 int abi_status __read_mostly = -ENOENT;
+static bool differed;
 
 #ifdef VCPU_LOAD_IS_LINKABLE
 /* Never called. It makes the module loader compare the versions, and refuse us if they differ. */
@@ -35,12 +36,18 @@ void abi_kvm_came(void)
 
 	if (differs)
 		pr_err("the loaded KVM doesn't match the headers that we were built with, so there are no spans and no vCPU rows. Rebuild this module: \"make modules install\", or \"dpkg-reconfigure lttng-kvm-dkms\"\n");
+	WRITE_ONCE(differed, differs);
 	WRITE_ONCE(abi_status, differs ? -ESTALE : 0);
 }
 
 void abi_kvm_went(void)
 {
 	WRITE_ONCE(abi_status, -ENOENT);
+}
+
+bool abi_differed(void)
+{
+	return READ_ONCE(differed);
 }
 
 MODULE_INFO(kvm_abi, VCPU_LOAD_VERSION);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Whether KVM's structures are laid out as our headers say. We don't link against KVM, so the
- * module loader checks nothing, and a distribution may change them without renaming its kernel.
+ * Whether KVM's structures are laid out as our headers say. We don't link against kvm.ko, so the
+ * module loader doesn't check it, and a distribution may change them without renaming its kernel.
  */
 #ifndef LTTNG_KVM_PROBES_ABI_H
 #define LTTNG_KVM_PROBES_ABI_H
@@ -14,6 +14,9 @@ extern int abi_status;
 /* Callers serialize these two. KVM is live and pinned during the first. */
 void abi_kvm_came(void);
 void abi_kvm_went(void);
+
+/* Of the KVM that came last, even if it has gone. */
+bool abi_differed(void);
 
 /*
  * 0 if a struct kvm_vcpu may be read, -ESTALE if KVM was built otherwise, -ENOENT without KVM.

@@ -90,7 +90,7 @@ static void write_maps(const struct lttng_kernel_session *session)
 static void write_uses(const struct lttng_kernel_session *session)
 {
 	const struct trace_enum_use *use;
-	bool headers_differ = abi_error() == -ESTALE;
+	bool headers_differ = abi_differed();
 	int nr_empty;
 
 	for (nr_empty = 2; nr_empty >= 0; nr_empty--)

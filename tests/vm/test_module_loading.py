@@ -99,7 +99,7 @@ def test_a_kvm_without_symbol_versions_is_trusted_aloud(host, unloaded):
     assert [line for line in log_lines(host) if "no symbol version" in line]
 
 
-@pytest.mark.target("amd", "amd-trixie", "intel", "riscv64")
+@pytest.mark.not_target("arm64", "amd-debug")
 def test_a_kvm_of_another_layout_is_mirrored_and_not_read(host, target, unloaded, tmp_path):
     host.run(f"insmod {copy_for_another_kvm(host, tmp_path)}")
     assert [line for line in log_lines(host) if "headers" in line and "Rebuild" in line]
