@@ -148,9 +148,9 @@ class Host:
     @property
     def nested_linux(self) -> str:
         """On x86, a command that boots a whole Linux guest."""
-        # Under the checkers a timer tick can take longer than its period, and the guest then does
+        # On a busy machine a timer tick can take longer than its period, and the guest then does
         # nothing else. So it gets only the TSC's timer, and overrates the TSC some ten times.
-        slow_ticks = "nohpet tsc_early_khz=30000000 tsc=nowatchdog" if self.target.debug else ""
+        slow_ticks = "nohpet tsc_early_khz=30000000 tsc=nowatchdog"
         return (
             "qemu-system-x86_64 -accel kvm -cpu host -m 192 -nodefaults -display none -no-reboot "
             "-serial stdio -kernel /opt/nested/vmlinux -initrd /opt/nested/initramfs "

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
+from lab import Host
 from moduletests import ftrace
 from moduletests.recording import EVERY_EXIT, LANES, Scratch, assert_counted, in_lane
 
@@ -118,10 +119,12 @@ def test_counting_guest(host, lane, target, tmp_path, capsys):
 
 @pytest.mark.arch("x86")
 @pytest.mark.not_target("intel")
-def test_whole_linux_guest(host, lane, tmp_path, capsys):
-    recorded = record_both(host, tmp_path, f"{host.nested_linux} >console", buffer_mb=128)
-    assert "NESTED-LINUX-OK" in (recorded.local / "console").read_text()
-    fired = compare(host, recorded, capsys).names()
+@pytest.mark.parametrize("chosen", LANES)
+def test_whole_linux_guest(target, chosen, tmp_path, capsys):
+    with Host(target, cpus=1) as host, in_lane(host, chosen):
+        recorded = record_both(host, tmp_path, f"{host.nested_linux} >console", buffer_mb=128)
+        assert "NESTED-LINUX-OK" in (recorded.local / "console").read_text()
+        fired = compare(host, recorded, capsys).names()
     assert fired.keys() >= {"kvm_mmio", "kvm_x86_apic", "kvm_x86_inj_virq", "kvm_mmu_set_spte"}
 
 
