@@ -11,7 +11,7 @@ include $(src)/include/compat/features.mk
 vcpu-load := $(shell awk '$$2 == "vcpu_load"' $(objtree)/Module.symvers)
 CFLAGS_probes/abi.o := -DVCPU_LOAD_VERSION='"$(word 1,$(vcpu-load))"'
 # Built in, and with no namespace after it.
-ifeq ($(wordlist 3,5,$(vcpu-load)),vmlinux EXPORT_SYMBOL_GPL)
+ifeq ($(strip $(wordlist 3,5,$(vcpu-load))),vmlinux EXPORT_SYMBOL_GPL)
 CFLAGS_probes/abi.o += -DVCPU_LOAD_IS_LINKABLE
 endif
 
