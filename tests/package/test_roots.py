@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The packages on clean Debian roots: installed by apt in a chroot, then booted in the lab."""
 
+import re
+
 import pytest
 
 from chroot import kernel_packages, root_with_kernel
@@ -115,5 +117,5 @@ def test_autopkgtests(suite, scratch):
     copy_source(root, "tests/fixtures/amd")
     said = root.run("apt-get install autopkgtest; autopkgtest --no-built-binaries "
                     "--ignore-restrictions=breaks-testbed /deb/*.deb /src -- null").stdout
-    assert [line.split() for line in said.splitlines()[-2:]] \
-        == [["read-trace", "PASS"], ["build-module", "PASS"]]
+    assert set(re.findall(r"^(\S+) +(PASS|FAIL|SKIP)\b", said, re.M)) == {
+        ("read-trace", "PASS"), ("build-module", "PASS")}
