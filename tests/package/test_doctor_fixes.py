@@ -5,6 +5,7 @@ The doctor runs in the lab. A fix that compiles runs in the same root, outside t
 """
 
 import contextlib
+import re
 
 import pytest
 
@@ -40,7 +41,8 @@ def booted(root, release, scratch, guest):
 def start_up(host):
     """What an init system would do."""
     host.load_kvm()
-    host.run("[ ! -d /sys/firmware/efi ] || { mount -t securityfs none /sys/kernel/security && "
+    host.run("! command -v mount || mount -t securityfs none /sys/kernel/security")
+    host.run("[ ! -d /sys/firmware/efi ] || { "
              "modprobe efivarfs && mount -t efivarfs none /sys/firmware/efi/efivars; }")
     host.run("lttng-sessiond --daemonize", check=False)
 
@@ -109,6 +111,25 @@ def test_our_module_is_older_than_the_tool(root, cure):
     as_where_the_packages_were_built(root)
     assert repack(root, "0.0.1", "// older").returncode == 0
     cure("versions", "our module is 0.0.1")
+
+
+def test_boot_arguments_that_forbid_tracing(root, booted):
+    """The lab boots without GRUB, so each boot is given what the fix left in GRUB's menu."""
+    root.run("apt-get install grub2-common mount; mkdir -p /boot/grub")
+    arguments = "lockdown=confidentiality"
+    for name in ("lockdown", "signing"):
+        with booted(kernel_args=arguments) as host:
+            host.write("/etc/default/grub", f'GRUB_CMDLINE_LINUX="{arguments}"\n')
+            found = problems(host)
+            assert ("lockdown" in found) == (name == "lockdown")
+            edit, _, last = found[name]["fix"].rpartition(" && ")
+            assert last == "reboot"
+            host.run(edit)
+            arguments = re.search(r"^\s*linux\s.* ro\b(.*)", host.read("/boot/grub/grub.cfg"),
+                                  re.M)[1].strip()
+    with booted(kernel_args=arguments) as host:
+        assert problems(host) == {}
+        assert_names_exits(host)
 
 
 @pytest.mark.parametrize("signed", [True, False], ids=["signed", "unsigned"])
