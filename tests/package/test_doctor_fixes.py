@@ -115,7 +115,7 @@ def test_our_module_is_older_than_the_tool(root, cure):
 
 def test_boot_arguments_that_forbid_tracing(root, booted):
     """The lab boots without GRUB, so each boot is given what the fix left in GRUB's menu."""
-    root.run("apt-get install grub2-common mount; mkdir -p /boot/grub")
+    root.run("apt-get install grub2-common mount")
     arguments = "lockdown=confidentiality"
     for name in ("lockdown", "signing"):
         with booted(kernel_args=arguments) as host:
@@ -124,7 +124,7 @@ def test_boot_arguments_that_forbid_tracing(root, booted):
             assert ("lockdown" in found) == (name == "lockdown")
             edit, _, last = found[name]["fix"].rpartition(" && ")
             assert last == "reboot"
-            host.run(edit)
+            host.run(f"mkdir -p /boot/grub; {edit}")
             arguments = re.search(r"^\s*linux\s.* ro\b(.*)", host.read("/boot/grub/grub.cfg"),
                                   re.M)[1].strip()
     with booted(kernel_args=arguments) as host:
