@@ -7,14 +7,6 @@ endif
 
 include $(src)/include/compat/features.mk
 
-# Empty or 0 on a kernel without symbol versions.
-vcpu-load := $(shell awk '$$2 == "vcpu_load"' $(objtree)/Module.symvers)
-CFLAGS_probes/abi.o := -DVCPU_LOAD_VERSION='"$(word 1,$(vcpu-load))"'
-# Built in, and with no namespace after it.
-ifeq ($(strip $(wordlist 3,5,$(vcpu-load))),vmlinux EXPORT_SYMBOL_GPL)
-CFLAGS_probes/abi.o += -DVCPU_LOAD_IS_LINKABLE
-endif
-
 ccflags-y := -I$(src) -I$(src)/include -isystem $(LTTNG_SRC)/include -include $(src)/include/log.h \
 	-DLTTNG_KVM_VERSION='"$(shell cat $(src)/VERSION)"' $(compat-flags)
 

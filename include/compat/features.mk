@@ -11,3 +11,11 @@ compat-flags := \
 	$(call feature,SMEP_ANDNOT_WP,smep_andnot_wp:,$(srctree)/arch/x86/include/asm/kvm_host.h) \
 	$(call feature,SORTED_ENTRIES,sorted_entries,$(LTTNG_SRC)/include/lttng/events.h) \
 	$(call feature,EVENT_COUNTERS,TYPE_COUNTER,$(LTTNG_SRC)/include/lttng/events.h)
+
+# Empty or 0 on a kernel without symbol versions.
+vcpu-load := $(shell awk '$$2 == "vcpu_load"' $(objtree)/Module.symvers)
+CFLAGS_probes/abi.o := -DVCPU_LOAD_VERSION='"$(word 1,$(vcpu-load))"'
+# Built in, and with no namespace after it.
+ifeq ($(strip $(wordlist 3,5,$(vcpu-load))),vmlinux EXPORT_SYMBOL_GPL)
+CFLAGS_probes/abi.o += -DVCPU_LOAD_IS_LINKABLE
+endif
