@@ -15,6 +15,7 @@
 #include "probes/direct.h"
 #include "probes/mirror.h"
 #include "probes/span.h"
+#include "probes/witness.h"
 
 #define WATCH_PERIOD (HZ / 10)
 
@@ -53,10 +54,7 @@ static bool arm(struct kvm_event *event)
 		whole = !error;
 	} else if (!error) {
 		whole = mirror_arm(event);
-		if (!event->counters)
-			error = -ENOMEM;
-		else if (mirror_may_be_hidden(event))
-			error = -EBUSY;
+		error = event->counters ? mirror_check_bpf(event) : -ENOMEM;
 	}
 	gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, error);
 	return whole;
@@ -132,7 +130,7 @@ static void watch(struct work_struct *work)
 	for_each_kvm_event(event) {
 		if (!event->counters || !is_wanted(event))
 			continue;
-		gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, mirror_may_be_hidden(event) ? -EBUSY : 0);
+		gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, mirror_check_bpf(event));
 		any = true;
 	}
 	if (outlet_is_wanted(&span_type->outlet)) {
@@ -155,11 +153,19 @@ static void outlet_changed(bool gained)
 	queue_work(queue, gained ? &arm_work : &disarm_work);
 }
 
-/* Runs in the task that brings the CPU up, unlike the next. Gaps cover a failure to wait. */
+/* Runs in the task that brings the CPU up, unlike cpu_came_online(). Gaps cover not waiting. */
 static int cpu_is_coming(unsigned int cpu)
 {
+	witness_cpu_is_coming(cpu);
 	if (READ_ONCE(kvm_is_live))
 		defer_flush(&arm_work);
+	return 0;
+}
+
+/* Asks for witnesses. This may run in a kernel thread, so whoever took the CPU down can't wait. */
+static int cpu_went_offline(unsigned int cpu)
+{
+	queue_work(queue, &arm_work);
 	return 0;
 }
 
@@ -210,7 +216,7 @@ int arming_init(void)
 		return -ENOMEM;
 	result = fallible(-ENOMEM,
 			  cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "lttng/kvm:prepare",
-						    cpu_is_coming, NULL));
+						    cpu_is_coming, cpu_went_offline));
 	if (result < 0)
 		goto destroy_queue;
 	prepare_state = result;

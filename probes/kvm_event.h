@@ -32,6 +32,7 @@ struct kvm_event {
 	struct trace_event_file *file; /* pins KVM */
 	struct counter *counters;
 	bool is_direct;
+	bool has_witness;
 	/* Also read by the hotplug callback. */
 	bool is_mirrored;
 };

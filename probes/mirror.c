@@ -5,6 +5,7 @@
 #include "probes/mirror.h"
 #include "probes/arch.h"
 #include "probes/hit.h"
+#include "probes/witness.h"
 
 struct counter {
 	struct perf_event *perf;
@@ -29,6 +30,7 @@ static __always_inline void mirror(struct perf_event *perf, struct perf_sample_d
 		.trace_flags = ((struct trace_entry *)record)->flags,
 	};
 
+	witness_mark(role);
 	if (role == ROLE_OTHER && unlikely(event->layout.nr_unset))
 		layout_clear_unset(&event->layout, record);
 	hit.end = layout_pack(&event->layout, record, data->raw->frag.size, payload);
@@ -93,8 +95,10 @@ static bool arm_cpu(struct kvm_event *event, unsigned int cpu)
 		return true;
 
 	/* The old one goes last, as dropping a tracepoint's last counter is slow. */
-	if (old)
+	if (old) {
+		witness_start(event);
 		perf_event_disable(old);
+	}
 	new = create_counter(event, cpu);
 	if (old)
 		perf_event_release_kernel(old);
@@ -117,7 +121,7 @@ static void set_mirrored(struct kvm_event *event, bool value)
 
 bool mirror_arm(struct kvm_event *event)
 {
-	bool whole = true;
+	bool whole = true, may_come = false;
 	unsigned int cpu;
 
 	if (!event->counters) {
@@ -136,11 +140,15 @@ bool mirror_arm(struct kvm_event *event)
 			whole &= arm_cpu(event, cpu);
 			continue;
 		}
+		may_come |= cpu_present(cpu);
 		spin_lock(&life_lock);
 		if (!cpu_online(cpu))
 			gap_set(event->gaps, cpu, 0);
 		spin_unlock(&life_lock);
 	}
+	/* A CPU runs tasks before we can give it counters, so the witness must be there first. */
+	if (may_come || !whole)
+		whole &= witness_start(event);
 	return whole;
 }
 
@@ -151,6 +159,7 @@ void mirror_disarm(struct kvm_event *event)
 	if (!event->counters)
 		return;
 	set_mirrored(event, false);
+	witness_stop(event);
 	for_each_possible_cpu(cpu) {
 		if (event->counters[cpu].perf)
 			perf_event_release_kernel(event->counters[cpu].perf);
@@ -174,7 +183,10 @@ void mirror_cpu_came_online(unsigned int cpu)
 	spin_unlock(&life_lock);
 }
 
-bool mirror_may_be_hidden(const struct kvm_event *event)
+int mirror_check_bpf(struct kvm_event *event)
 {
-	return event->counters && rcu_access_pointer(event->file->event_call->prog_array);
+	if (!rcu_access_pointer(event->file->event_call->prog_array))
+		return 0;
+	witness_start(event);
+	return -EBUSY;
 }

@@ -16,7 +16,10 @@ void mirror_disarm(struct kvm_event *event);
 /* `cpu` lost its counters when it went offline. Opens gaps until mirror_arm(). Takes no mutex. */
 void mirror_cpu_came_online(unsigned int cpu);
 
-/* A BPF program on the tracepoint can hide its hits from every counter. */
-bool mirror_may_be_hidden(const struct kvm_event *event);
+/*
+ * A BPF program on the tracepoint can hide its hits from every counter. If the armed `event` has
+ * one, this asks for a witness and returns -EBUSY.
+ */
+int mirror_check_bpf(struct kvm_event *event);
 
 #endif

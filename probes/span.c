@@ -136,6 +136,19 @@ static inline void pack(void *record, const u64 *values)
 							      values[3], values[4], values[5] };
 }
 
+/* Frees a slot that has been read. True if it held the span of the vCPU's latest exit. */
+static __always_inline bool claim(struct span_slot *slot, const struct kvm_vcpu *vcpu, u64 nr_exits)
+{
+	/* If the slot is still ours, nobody wrote to it while we read. */
+	if (cmpxchg(&slot->owner, (unsigned long)vcpu, SLOT_FREE) != (unsigned long)vcpu)
+		return false;
+	/*
+	 * KVM counts an exit before or after its tracepoint. Any other count means that we missed
+	 * hits, or that the span is a dead vCPU's whose memory this one has been given.
+	 */
+	return likely(vcpu->stat.exits && vcpu->stat.exits - nr_exits <= 1);
+}
+
 static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu)
 {
 	u64 now = ticks();
@@ -151,33 +164,40 @@ static __always_inline void finish(struct span_slot *slot, struct kvm_vcpu *vcpu
 	};
 	struct span_record record __uninitialized;
 
-	/* If the slot is still ours, nobody wrote to it while we read. */
-	if (cmpxchg(&slot->owner, (unsigned long)vcpu, SLOT_FREE) != (unsigned long)vcpu)
-		return;
-	/*
-	 * KVM counts an exit before or after its tracepoint. Any other count means that we missed
-	 * hits, or that the span is a dead vCPU's whose memory this one has been given.
-	 */
-	if (likely(vcpu->stat.exits && vcpu->stat.exits - nr_exits <= 1))
+	if (likely(claim(slot, vcpu, nr_exits)))
 		writer_emit(span_type, &record, sizeof(record), values, pack, !irqs_disabled());
+}
+
+static __always_inline bool find_open(const struct kvm_vcpu *vcpu, struct span_slot **found)
+{
+	struct span_slot *slot = rcu_dereference_sched(span_slots);
+	unsigned int left = BUCKET_SLOTS;
+
+	if (unlikely(!slot))
+		return false;
+	slot = bucket_of(slot, vcpu);
+	for (; unlikely(smp_load_acquire(&slot->owner) != (unsigned long)vcpu); slot++)
+		if (!--left)
+			return false;
+	*found = slot;
+	return true;
 }
 
 void span_end(struct kvm_vcpu *vcpu)
 {
-	unsigned int left = BUCKET_SLOTS;
 	struct span_slot *slot;
 
 	compat_probe_preempt_disable();
-	slot = rcu_dereference_sched(span_slots);
-	if (unlikely(!slot))
-		goto out;
-	slot = bucket_of(slot, vcpu);
-	for (; unlikely(smp_load_acquire(&slot->owner) != (unsigned long)vcpu); slot++)
-		if (!--left)
-			goto out;
-	finish(slot, vcpu);
-out:
+	if (likely(find_open(vcpu, &slot)))
+		finish(slot, vcpu);
 	compat_probe_preempt_enable();
+}
+
+bool span_abandon(const struct kvm_vcpu *vcpu)
+{
+	struct span_slot *slot;
+
+	return find_open(vcpu, &slot) && claim(slot, vcpu, READ_ONCE(slot->nr_exits));
 }
 
 static void drop_slots(void)

@@ -26,5 +26,7 @@ static __always_inline bool span_is_on(void)
 /* Called inside a probe, on the vCPU's thread. */
 void span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip);
 void span_end(struct kvm_vcpu *vcpu);
+/* Drops the open span, as its entry was missed. False if there is none. Preemption is off. */
+bool span_abandon(const struct kvm_vcpu *vcpu);
 
 #endif

@@ -139,6 +139,23 @@ void writer_emit_row(const struct event_type *type, const struct lttng_kernel_se
 	preempt_enable_notrace();
 }
 
+/* "Too big" is the only cause of loss that LTTng lets a probe report. */
+void writer_discard(const struct event_type *type)
+{
+	struct tracepoint_func *listener;
+
+	for_each_listener(listener, outlet_listeners(&type->outlet)) {
+		struct lttng_kernel_event_common *event = listener->data;
+		struct lttng_kernel_channel_buffer *channel;
+
+		if (event->type != LTTNG_KERNEL_EVENT_TYPE_RECORDER || !READ_ONCE(event->enabled))
+			continue;
+		channel = writer_recorder(event)->chan;
+		if (writer_admits(&channel->parent))
+			channel->ops->lost_event_too_big(channel);
+	}
+}
+
 /* The first listener from `first` on that belongs to `session`, or NULL. */
 static struct tracepoint_func *find_listener(struct tracepoint_func *first,
 					     const struct lttng_kernel_session *session)

@@ -24,6 +24,12 @@ union row_value {
 void writer_emit_row(const struct event_type *type, const struct lttng_kernel_session *session,
 		     bool to_triggers, const union row_value *values);
 
+/*
+ * Adds one to the discarded events of each channel that would have taken a hit of `type`. Without
+ * its fields no filter can run, so all count as passed. Preemption is off.
+ */
+void writer_discard(const struct event_type *type);
+
 bool writer_records(const struct event_type *type, const struct lttng_kernel_session *session);
 
 /* Calls `visit` once for each tracing session that records `type`. Preemption is off. */

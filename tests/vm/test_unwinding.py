@@ -28,13 +28,15 @@ def offers_events(host):
 def load_with_failure(host, folder, site, call):
     """Returns whether the failure struck. What still records must be right, or say not."""
     unload(host)
-    loaded = host.run(f"dmesg -C; modprobe {host.target.module} fail_site={site} fail_call={call}",
-                      check=False).status == 0
+    needs_witness = site.startswith("witness")
+    loaded = host.run(f"dmesg -C; modprobe {host.target.module} fail_site={site} fail_call={call}"
+                      + " lane=mirror" * needs_witness, check=False).status == 0
     if loaded and offers_events(host) and "injected" not in host.dmesg():
         folder.mkdir()
         recorded = Scratch(host, folder).record(f"""
             session trace
             channel all kvm_x86_exit,vmexit_span,{MIRRORED},kvm_statedump_gap
+            {"set_cpus 0" * needs_witness}
             lttng start
             guest counts --cpuid 9 --port-read 5
         """)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 LINE = re.compile(r"\[(\d+)\] (?:\S+ )?(\w+): \{ cpu_id = (\d+) \}(?:, (.*))?")
+DISCARDED = re.compile(r"WARNING: Tracer (?:may have )?discarded (?:\d+ )?events? .*\n")
 TEXT = r'"(?:[^"\\]|\\.)*"'
 FIELD = re.compile(rf"(\w+) = ({TEXT}|\( .*? : container = \w+ \)|\[ (?:\[.*?[^ ] )?\]|-?\w+)")
 
@@ -48,9 +49,9 @@ def _fields(text: str) -> dict[str, Any]:
 
 
 class Trace:
-    """The one trace under a folder, or one channel of it. A trace with loss is refused."""
+    """The one trace under a folder, or one channel of it. Loss is refused unless `lossy`."""
 
-    def __init__(self, path: Path, channel: str | None = None) -> None:
+    def __init__(self, path: Path, channel: str | None = None, lossy: bool = False) -> None:
         self.path = path
         (metadata,) = path.rglob("metadata")
         self.folder = metadata.parent
@@ -59,7 +60,8 @@ class Trace:
                 Path(view, file.name).symlink_to(file.resolve())
             printed = subprocess.run(["babeltrace2", "--clock-cycles", "--no-delta", view],
                                      capture_output=True, text=True)
-        assert (printed.returncode, printed.stderr) == (0, "")
+        complaints = DISCARDED.sub("", printed.stderr) if lossy else printed.stderr
+        assert (printed.returncode, complaints) == (0, "")
         self.events = []
         for line in printed.stdout.splitlines():
             match = LINE.fullmatch(line)

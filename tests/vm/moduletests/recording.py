@@ -47,8 +47,8 @@ class Scratch:
         self.host.run(f"rm -rf {self.remote}")
         return self
 
-    def trace(self, name: str, channel: str | None = None) -> Trace:
-        return Trace(self.local / name, channel)
+    def trace(self, name: str, channel: str | None = None, lossy: bool = False) -> Trace:
+        return Trace(self.local / name, channel, lossy)
 
     def chunks(self, name: str, channel: str | None = None) -> list[Trace]:
         """The chunks of a rotated tracing session, oldest first."""
