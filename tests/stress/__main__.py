@@ -2,7 +2,6 @@
 """Count a guest's exits again and again, while random things are done to its host."""
 
 import argparse
-import errno
 import json
 import re
 import subprocess
@@ -64,22 +63,14 @@ class Stress:
 
         messages = subprocess.check_output(["babeltrace2", folder, "-c", "sink.utils.counter"],
                                            text=True)
+        lane = host.read("/sys/module/lttng_probe_kvm_x86/parameters/lane").strip()
         if re.search(r"\b[1-9]\d* Discarded", messages):
-            self.done["counts with reported loss"] += 1
+            self.done[f"counts with loss that LTTng reported, lane={lane}"] += 1
             return
         trace = Trace(folder)
-        lane = host.read("/sys/module/lttng_probe_kvm_x86/parameters/lane").strip()
         for event in COUNTED:
-            try:
-                assert_counted(trace, event, counts)
-                self.done[f"exact counts of {event}, lane={lane}"] += 1
-            except AssertionError:
-                gaps = " ".join(sorted({errno.errorcode[-gap["error"]] for gap in trace.of(
-                    "kvm_statedump_gap", event=event) if gap["error"]}))
-                # Hotplug and BPF disturb only the mirror lane.
-                if lane != "mirror" or not gaps:
-                    raise
-                self.done[f"wrong counts of {event}, lane={lane}, with a gap: {gaps}"] += 1
+            assert_counted(trace, event, counts)
+            self.done[f"exact counts of {event}, lane={lane}"] += 1
 
     def upheave(self) -> None:
         self.at_once([self.rng.choice(list(UPHEAVALS)), *self.rng.sample(list(DISTURBANCES), 2)])

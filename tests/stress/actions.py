@@ -44,7 +44,7 @@ def ftrace(rng: Random) -> str:
 # These leave a tracing session that counts exits undisturbed.
 DISTURBANCES: dict[str, Callable[[Random], str]] = {
     "create": create,
-    "start": lambda rng: on(session(rng), "lttng start $s"),
+    "restart": lambda rng: on(session(rng), "lttng stop $s; lttng start $s"),
     "stop": lambda rng: on(session(rng), "lttng stop $s"),
     "enable": lambda rng: on(session(rng),
                              f"lttng enable-event -k -s $s -c all {rng.choice(RULES)}"),
@@ -67,7 +67,8 @@ DISTURBANCES: dict[str, Callable[[Random], str]] = {
 
 def reload_module(rng: Random) -> str:
     lane = rng.choice(("auto", "mirror"))
-    return ("lttng destroy --all; rmmod lttng_probe_kvm_x86; status=$?; "
+    destroy = on("snapshots", on("rotating", "lttng destroy --all", alone=True), alone=True)
+    return (f"{destroy}; rmmod lttng_probe_kvm_x86; status=$?; "
             f"modprobe lttng-probe-kvm-x86 lane={lane} && exit $status")
 
 
