@@ -44,14 +44,14 @@ void outlet_watch(void (*changed)(bool gained))
 	SIXTEEN(each, 0x9) SIXTEEN(each, 0xa) SIXTEEN(each, 0xb)
 
 /* The kernel passes these two callbacks no argument, so each outlet has its own. */
-#define DEFINE_OUTLET(n)							\
+#define DEFINE_NAMED_OUTLET(n, name)						\
 	static int gained_##n(void) { return set_wanted(n, true); }		\
 	static void lost_##n(void) { set_wanted(n, false); }			\
-	COMPAT_DECLARE_TRACE(lttng_kvm_##n, TP_PROTO(int unused), TP_ARGS(unused));	\
-	DEFINE_TRACE_FN(lttng_kvm_##n, gained_##n, lost_##n,			\
-			TP_PROTO(int unused), TP_ARGS(unused));
+	COMPAT_DECLARE_TRACE(name, TP_PROTO(int unused), TP_ARGS(unused));	\
+	DEFINE_TRACE_FN(name, gained_##n, lost_##n, TP_PROTO(int unused), TP_ARGS(unused));
 
-#define OUTLET_ADDRESS(n) &__tracepoint_lttng_kvm_##n,
+#define DEFINE_OUTLET(n) DEFINE_NAMED_OUTLET(n, COMPAT_PRIVATE_TRACEPOINT(n))
+#define OUTLET_ADDRESS(n) &__PASTE(__tracepoint_, COMPAT_PRIVATE_TRACEPOINT(n)),
 
 EVERY_OUTLET(DEFINE_OUTLET)
 
@@ -59,10 +59,15 @@ static struct tracepoint *const pool[] = { EVERY_OUTLET(OUTLET_ADDRESS) };
 static_assert(ARRAY_SIZE(pool) == NR_OUTLETS);
 /* clang-format on */
 
-COMPAT_DECLARE_TRACE(lttng_kvm_call, TP_PROTO(void (*function)(void *), void *argument),
-		     TP_ARGS(function, argument));
-DEFINE_TRACE(lttng_kvm_call, TP_PROTO(void (*function)(void *), void *argument),
-	     TP_ARGS(function, argument));
+/* A macro, so that `name` is expanded before the kernel pastes it. */
+#define DEFINE_CALL(name)                                                              \
+	COMPAT_DECLARE_TRACE(name, TP_PROTO(void (*function)(void *), void *argument), \
+			     TP_ARGS(function, argument));                             \
+	DEFINE_TRACE(name, TP_PROTO(void (*function)(void *), void *argument),         \
+		     TP_ARGS(function, argument))
+
+#define CALL COMPAT_PRIVATE_TRACEPOINT(call)
+DEFINE_CALL(CALL);
 
 static void run_call(void *unused, void (*function)(void *), void *argument)
 {
@@ -73,7 +78,7 @@ static void run_call(void *unused, void (*function)(void *), void *argument)
 
 void outlet_call(void (*function)(void *), void *argument)
 {
-	trace_lttng_kvm_call(function, argument);
+	__PASTE(trace_, CALL)(function, argument);
 }
 
 void outlet_listener(void *event, int unused)
@@ -104,11 +109,11 @@ bool outlet_is_wanted(const struct outlet *outlet)
 
 int outlet_init(void)
 {
-	return fallible(-ENOMEM, register_trace_lttng_kvm_call(run_call, NULL));
+	return fallible(-ENOMEM, __PASTE(register_trace_, CALL)(run_call, NULL));
 }
 
 void outlet_exit(void)
 {
-	unregister_trace_lttng_kvm_call(run_call, NULL);
+	__PASTE(unregister_trace_, CALL)(run_call, NULL);
 	tracepoint_synchronize_unregister();
 }

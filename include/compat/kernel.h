@@ -34,4 +34,14 @@
 /* Linux 6.18 renamed the option. */
 #define COMPAT_CHECKS_CALL_TYPES (IS_ENABLED(CONFIG_CFI_CLANG) || IS_ENABLED(CONFIG_CFI))
 
+/*
+ * A probe event doesn't pin the module of its tracepoint, and Linux 6.12 corrupts memory if that
+ * goes. The kernel refuses one on a name with a dollar sign, whereas LTTng takes any name.
+ */
+#ifdef CONFIG_FPROBE_EVENTS
+#define COMPAT_PRIVATE_TRACEPOINT(suffix) lttng_kvm$##suffix
+#else
+#define COMPAT_PRIVATE_TRACEPOINT(suffix) lttng_kvm_##suffix
+#endif
+
 #endif

@@ -3,6 +3,7 @@
 
 import errno
 import re
+import shlex
 
 import pytest
 
@@ -180,17 +181,28 @@ def test_unloading_while_kvm_loads(host, target, unloaded, tmp_path):
 
 
 @pytest.mark.target("amd-trixie")
-def test_another_tracer_stays_attached_while_we_unload_and_load(host, unloaded, tmp_path):
-    """Unlike LTTng, the kernel's probe events don't pin the module of their tracepoint."""
+def test_no_probe_event_can_attach_to_our_tracepoints(host, target, unloaded, tmp_path):
+    """This kernel corrupts memory if a module goes while one of its tracepoints has one."""
+    def accepted(names):
+        return host.run(f"""
+            for name in {shlex.join(names)}; do
+                if echo "t:other/probe $name" >>{TRACEFS}/dynamic_events; then
+                    echo "$name"
+                    echo -:other/probe >>{TRACEFS}/dynamic_events
+                fi
+            done
+        """).stdout.split()
+
     reload(host)
-    host.run(f"cd {TRACEFS} && echo 't:other/outlet lttng_kvm_0x00' >>dynamic_events && "
-             "echo 1 >events/other/outlet/enable")
-    try:
-        reload(host)
-        record_guest(host, tmp_path)
-    finally:
-        host.run(f"cd {TRACEFS} && echo 0 >events/other/outlet/enable && "
-                 "echo -:other/outlet >>dynamic_events")
+    module = target.module.replace("-", "_")
+    ours = re.findall(rf" __traceiter_(\S+)\s+\[{module}\]", host.run(
+        f"grep -F '[{module}]' /proc/kallsyms").stdout)
+    assert len(ours) > 100
+    assert accepted([*ours, "kvm_exit"]) == ["kvm_exit"]
+    unload(host)
+    assert not accepted(ours)
+    reload(host)
+    record_guest(host, tmp_path)
 
 
 @pytest.mark.not_target("intel")
