@@ -36,7 +36,7 @@
 
 /*
  * A probe event doesn't pin the module of its tracepoint, and Linux 6.12 corrupts memory if that
- * goes. The kernel refuses one on a name with a dollar sign, whereas LTTng takes any name.
+ * goes. Linux 6.12.122 refuses one on a name with a dollar sign, whereas LTTng takes any name.
  */
 #ifdef CONFIG_FPROBE_EVENTS
 #define COMPAT_PRIVATE_TRACEPOINT(suffix) lttng_kvm$##suffix
