@@ -4,16 +4,11 @@
 TARGET ?= amd
 TARGETS ?= $(TARGET)
 
-.PHONY: check check-all demo lab-deps
-
-lab-deps:
-	@echo "This installs the Debian packages in deps/*.txt that are missing here. It unpacks a kernel,"
-	@echo "LTTng and an emulator into $${LTTNG_KVM_CACHE:-~/.cache/lttng-kvm}, which takes a few minutes the first time."
-	@echo "Nothing is loaded into this machine's kernel."
-	@$(MAKE) --no-print-directory deps
+.PHONY: check check-all demo
 
 check-all: TARGETS = amd amd-trixie arm64 riscv64 intel
 check check-all: lab-deps
+	@$(call install_deps,tests fuzz page-tests packaging package-tests)
 	@$(MAKE) --no-print-directory -j$$(nproc) tools
 	@PYTHONPATH=tests $(PYTHON) -m lab.check $(TARGETS)
 

@@ -23,6 +23,11 @@ class LabError(Exception):
     """The lab could not do what was asked. The message says why."""
 
 
+def omitted() -> list[str]:
+    """The parts of a host that LAB_OMIT says not to build or install."""
+    return os.environ.get("LAB_OMIT", "").split(",")
+
+
 def say(message: str) -> None:
     print(f"lab: {message}", file=sys.stderr, flush=True)
 

@@ -4,7 +4,7 @@
 import shutil
 from pathlib import Path
 
-from .cache import call, entry
+from .cache import call, entry, omitted
 from .debian import Archive
 from .kernel import Kernel, copy_module, debian_kernel, user_compiler
 from .targets import TARGETS, Target
@@ -50,7 +50,8 @@ def _pack(tree: Path, archive: Path) -> None:
 
 def root_disk(target: Target) -> Path:
     arch = target.architecture.debian
-    packages = PACKAGES + target.packages
+    programs = "programs" not in omitted()
+    packages = PACKAGES + (target.packages if programs else ())
 
     def make(path: Path) -> None:
         root = path / "root"
@@ -62,7 +63,7 @@ def root_disk(target: Target) -> Path:
         for name, destination in LINKS.items():
             call("rm", "-rf", root / name)
             (root / name).symlink_to(destination)
-        if target.arch == "x86":
+        if target.arch == "x86" and programs:
             nested = root / "opt/nested"
             _busybox_tree(target, "nested-init", nested / "tree")
             _pack(nested / "tree", nested / "initramfs")

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Iterator
 
-from .cache import JOBS, TREE, LabError, call, digest, locked, progress
+from .cache import JOBS, TREE, LabError, call, digest, locked, omitted, progress
 from .kernel import copy_module, debian_kernel, kbuild_variables, user_compiler
 from .lttng import stock_lttng
 from .targets import Target
@@ -82,18 +82,17 @@ def _install_stock_modules(target: Target, stage: Path) -> None:
 @functools.cache
 def overlay(target: Target) -> bytes:
     """A tar archive to unpack over a host's root. LAB_OMIT names the parts to leave out."""
-    omitted = os.environ.get("LAB_OMIT", "").split(",")
     with tempfile.TemporaryDirectory() as folder, _copy_of_tree(target, "build") as copy, \
             progress(f"building this checkout for {target.name}"):
         stage = Path(folder)
         programs = stage / "usr/local/bin"
         programs.mkdir(parents=True)
         shutil.copytree(copy / "share", stage / "usr/share/lttng-kvm")
-        if "module" not in omitted:
+        if "module" not in omitted():
             _install_module(target, copy, stage)
-        if "guests" not in omitted:
+        if "guests" not in omitted():
             _install_guests(target, copy, programs)
-        if "tools" not in omitted and target.arch == "x86":
+        if "tools" not in omitted() and target.arch == "x86":
             call("make", JOBS, "tools", cwd=TREE)
             shutil.copy(TREE / "build/lttng-kvm", programs)
         _install_stock_modules(target, stage)
