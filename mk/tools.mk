@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The analyzer. Every analyzer/*/*.c is built. A folder's own *.mk may add to:
+# The analyzer. Every C file under analyzer/ is built. A folder's own *.mk may add to:
 #   TOOLS_PACKAGES   pkg-config names
 #   TOOLS_GENERATED  headers under $(BUILD)/gen, which is on the include path
 
@@ -9,9 +9,9 @@ WERROR ?= -Werror
 
 TOOLS_PACKAGES := glib-2.0 json-c babeltrace2
 TOOLS_GENERATED :=
-include $(sort $(wildcard analyzer/*/*.mk))
+include $(sort $(wildcard analyzer/*/*.mk analyzer/*/*/*.mk))
 
-TOOLS_SOURCES := $(sort $(wildcard analyzer/*/*.c))
+TOOLS_SOURCES := $(sort $(wildcard analyzer/*/*.c analyzer/*/*/*.c))
 TOOLS_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' \
 	-Wall -Wextra -Wno-unused-parameter -Ianalyzer -Iinclude -I$(BUILD)/gen $(TOOLS_INCLUDES)
 # Each runs pkg-config once, and only if a tool is built.

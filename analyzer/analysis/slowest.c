@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "analysis/rows.h"
-#include "model/decode.h"
+#include "kvm/decode.h"
 
 #define MAX_EVENTS 16
 #define MAX_VALUE_BYTES 256

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which events the model follows, and which of their fields it reads. */
 #include "model/private.h"
-#include "model/stock.h"
+#include "kvm/stock.h"
 
 static void on_row(struct model *model, const struct binding *binding, const struct event *event,
 		   struct thread *thread)

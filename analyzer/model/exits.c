@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Pairs each exit with the same thread's next entry. */
 #include "model/private.h"
-#include "model/stock.h"
+#include "kvm/stock.h"
 
 enum {
 	REASON,

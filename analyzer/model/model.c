@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/progress.h"
 #include "model/private.h"
-#include "model/stock.h"
+#include "kvm/stock.h"
 
 static void draw_progress(void *data, double fraction)
 {

@@ -14,8 +14,8 @@
 #define LTTNG_KVM_MODEL_MODEL_H
 
 #include "base/times.h"
-#include "model/loss.h"
-#include "model/names.h"
+#include "trace/loss.h"
+#include "kvm/names.h"
 #include "schema.h"
 
 struct filter {

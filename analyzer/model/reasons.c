@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What an exit's reason is called, and whether it is a halt. */
 #include "model/private.h"
-#include "model/stock.h"
+#include "kvm/stock.h"
 
 void reasons_learn(struct model *model, const struct event_class *class)
 {

@@ -9,7 +9,7 @@
 #include <json.h>
 #include <stdio.h>
 
-#include "model/loss.h"
+#include "trace/loss.h"
 
 enum format {
 	FORMAT_TEXT,

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* filter.lttng-kvm.decode: passes everything on, and gives KVM's events a `decoded` field. */
-#include "model/decode.h"
+#include "kvm/decode.h"
 #include "plugin/twins.h"
-#include "read/bt_event.h"
+#include "trace/babeltrace/event.h"
 
 struct filter {
 	bt_self_message_iterator *self;

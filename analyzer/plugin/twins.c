@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "plugin/twins.h"
 
-#include "read/bt_event.h"
+#include "trace/babeltrace/event.h"
 #include "schema.h"
 
 static void free_event(void *data)

@@ -3,7 +3,7 @@
 #ifndef LTTNG_KVM_PLUGIN_TWINS_H
 #define LTTNG_KVM_PLUGIN_TWINS_H
 
-#include "model/names.h"
+#include "kvm/names.h"
 #include "plugin/fields.h"
 
 #define DECODED_FIELD "decoded"

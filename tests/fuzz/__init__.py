@@ -10,10 +10,10 @@ from tracegen import Trace
 # Each fuzzer, and the sources whose coverage it reports.
 FUZZERS = {
     "formats": ["tables"],
-    "metadata": ["analyzer/read/tsdl.c", "analyzer/read/ctf_metadata.c"],
-    "stream": ["analyzer/read/ctf_stream.c", "analyzer/read/ctf_read.c", "analyzer/model"],
+    "metadata": ["analyzer/trace/ctf/tsdl.c", "analyzer/trace/ctf/metadata.c"],
+    "stream": ["analyzer/trace/ctf/stream.c", "analyzer/trace/ctf/read.c", "analyzer/model"],
     "times": ["analyzer/base/times.c"],
-    "guest": ["analyzer/timesync/ftrace.c"],
+    "guest": ["analyzer/model/clocks/ftrace.c"],
 }
 FORMATS = [
     b'"%s", (REC->isa == 1) ? __print_symbolic(REC->reason & 0xffff, { 48, "a" }, { }) : '

@@ -2,7 +2,7 @@
 /* The input is a guest's ftrace text. */
 #include <stdio.h>
 
-#include "timesync/ftrace.h"
+#include "model/clocks/ftrace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

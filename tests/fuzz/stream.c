@@ -5,7 +5,7 @@
 #include "analysis/report.h"
 #include "analysis/slowest.h"
 #include "analysis/vcpus.h"
-#include "model/decode.h"
+#include "kvm/decode.h"
 
 static void decode(void *data, const struct event *event, struct vcpu *vcpu,
 		   const struct vm_exit *inside)

@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The record command's options. */
+#include <string.h>
+
+#include "cli/command.h"
+#include "host/host.h"
+#include "host/recording.h"
+
+#define UNSET UINT64_MAX
+#define DEFAULT_SPACING (10 * NS_PER_SECOND)
+#define BUFFER_MAX (UINT64_C(4) << 30)
+
+static const char *output, *url, *buffer_size, *max_disk;
+static uint64_t duration = UNSET, threshold = UNSET, spacing = UNSET;
+static int64_t pid;
+static bool all, light;
+
+static const struct command_option options[] = {
+	{ .name = "output",
+	  .letter = 'o',
+	  .type = OPTION_PATH,
+	  .value = &output,
+	  .argument = "DIR",
+	  .help = "a new folder for the trace (default: kvm-trace-DATE-TIME)" },
+	{ .name = "duration",
+	  .letter = 'd',
+	  .type = OPTION_DURATION,
+	  .value = &duration,
+	  .argument = "TIME",
+	  .help = "stop after this long, such as 10s" },
+	{ .name = "pid",
+	  .letter = 'p',
+	  .type = OPTION_NUMBER,
+	  .value = &pid,
+	  .argument = "PID",
+	  .min = 1,
+	  .help = "only the VMs of this process" },
+	{ .name = "all",
+	  .type = OPTION_FLAG,
+	  .value = &all,
+	  .help = "every KVM event, not only those that the reports use" },
+	{ .name = "light",
+	  .type = OPTION_FLAG,
+	  .value = &light,
+	  .help = "only one span for each exit, and the tables" },
+	{ .name = "buffer-size",
+	  .type = OPTION_TEXT,
+	  .value = &buffer_size,
+	  .argument = "SIZE",
+	  .help = "each CPU's buffer: a power of two, such as 64M" },
+	{ .name = "url",
+	  .type = OPTION_TEXT,
+	  .value = &url,
+	  .argument = "URL",
+	  .help = "stream to the lttng-relayd at net://HOST[:PORT:PORT]" },
+	{ .name = "snapshot-on",
+	  .type = OPTION_DURATION,
+	  .value = &threshold,
+	  .argument = "TIME",
+	  .help = "record to memory; write it out when an exit, halts aside, takes longer" },
+	{ .name = "snapshot-every",
+	  .type = OPTION_DURATION,
+	  .value = &spacing,
+	  .argument = "TIME",
+	  .help = "the least time between snapshots (default: 10s)" },
+	{ .name = "max-disk",
+	  .type = OPTION_TEXT,
+	  .value = &max_disk,
+	  .argument = "SIZE",
+	  .help = "the most that snapshots may take (default: 1G, or room for four)" },
+	{},
+};
+
+/* Bytes, or a number with K, M, G or T. 0 if it isn't a size. */
+static uint64_t parse_size(const char *text)
+{
+	static const char units[] = "KMGT";
+	unsigned int shift = 0;
+	const char *unit;
+	uint64_t number;
+	char *end;
+
+	if (!g_ascii_isdigit(*text))
+		return 0;
+	number = g_ascii_strtoull(text, &end, 10);
+	if (*end) {
+		unit = strchr(units, g_ascii_toupper(*end));
+		if (!unit || (end[1] && strcmp(end + 1, "iB") != 0))
+			return 0;
+		shift = 10 * (unit - units + 1);
+	}
+	return number > (uint64_t)INT64_MAX >> shift ? 0 : number << shift;
+}
+
+static bool is_relay_url(const char *text)
+{
+	return g_regex_match_simple("^(net://[^:/]+|net6://\\[[^]]+\\])(:[0-9]{1,5}){0,2}(/.*)?$",
+				    text, 0, 0);
+}
+
+static const char *misuse(const struct recording_config *config)
+{
+	uint64_t size = config->session.buffer_size;
+
+	if (all && light)
+		return "--all and --light exclude each other";
+	if (url && (output || threshold != UNSET))
+		return "--url keeps nothing here, so it excludes -o and --snapshot-on";
+	if (url && !is_relay_url(url))
+		return "--url must be net://HOST[:CONTROL_PORT[:DATA_PORT]] or net6://[ADDRESS]";
+	if (threshold == UNSET && (spacing != UNSET || max_disk))
+		return "--snapshot-every and --max-disk need --snapshot-on";
+	if (!duration || !threshold)
+		return "--duration and --snapshot-on must be more than 0";
+	if (buffer_size && (size < SESSION_BUFFER_MIN || size > BUFFER_MAX || (size & (size - 1))))
+		return "--buffer-size must be a power of two from 8K to 4G";
+	if (max_disk && !config->flight.max_bytes)
+		return "--max-disk must be a size, such as 500M";
+	if (output && !*output)
+		return "-o needs a name";
+	return NULL;
+}
+
+static char *default_output(void)
+{
+	g_autoptr(GDateTime) now = g_date_time_new_now_local();
+
+	return g_date_time_format(now, "kvm-trace-%Y%m%d-%H%M%S");
+}
+
+/* Not canonical: the kernel must be the one to resolve "link/..". */
+static char *absolute(const char *path)
+{
+	g_autofree char *here = g_get_current_dir();
+
+	return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(here, path, NULL);
+}
+
+static int run(int argc, char **argv)
+{
+	g_autofree char *fallback = default_output();
+	g_autofree char *folder = absolute(output ? output : fallback);
+	g_autofree char *program = argc ? g_find_program_in_path(argv[0]) : NULL;
+	struct recording_config config = {
+		.session.destination = folder,
+		.session.buffer_size = buffer_size ? parse_size(buffer_size) : 0,
+		.session.pid = pid,
+		.flight.threshold_ns = threshold,
+		.flight.spacing_ns = spacing == UNSET ? DEFAULT_SPACING : spacing,
+		.flight.max_bytes = max_disk ? parse_size(max_disk) : 0,
+		.shown = output ? output : fallback,
+		.duration_ns = duration == UNSET ? 0 : duration,
+		.command = argc ? argv : NULL,
+	};
+	const char *problem = misuse(&config);
+	GError *err = NULL;
+
+	if (problem)
+		return usage_error("%s", problem);
+	if (argc && !program)
+		return fail("can't run %s: no such command", argv[0]);
+	if (pid && !host_find_process(&config.session.pid, &err))
+		return fail_with(err);
+	if (url) {
+		config.session.output = SESSION_RELAY;
+		config.session.destination = config.shown = url;
+	} else if (threshold != UNSET) {
+		config.session.output = SESSION_SNAPSHOTS;
+	}
+	if (all)
+		config.session.events = SESSION_EVENTS_ALL;
+	else if (light || threshold != UNSET)
+		config.session.events = SESSION_EVENTS_SPANS;
+	return recording_run(&config);
+}
+
+static const struct command_example examples[] = {
+	{ "lttng-kvm record -o trace -d 10s", "Record every VM for ten seconds" },
+	{ "lttng-kvm record --light --pid 4242", "Record one VM cheaply, until Ctrl-C" },
+	{ "lttng-kvm record --snapshot-on 5ms", "Keep what led up to each exit over 5 ms" },
+	{ "lttng-kvm record --url net://collector", "Stream to another machine" },
+	{},
+};
+
+static const struct command record_command = {
+	.name = "record",
+	.arguments = "[-- COMMAND...]",
+	.summary = "record this host's VM exits",
+	.description =
+		"Records until Ctrl-C, the end of --duration, or the end of COMMAND. It starts "
+		"lttng-sessiond if need be, and leaves no tracing session behind.\n"
+		"It needs root, or membership of the tracing group.",
+	.options = options,
+	.examples = examples,
+	.max_arguments = ARGUMENTS_ANY,
+	.run = run,
+};
+COMMAND_REGISTER(record_command)

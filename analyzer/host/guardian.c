@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "host/guardian.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <lttng/lttng.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "host/disk.h"
+
+static void remove_trigger(const char *name)
+{
+	struct lttng_triggers *triggers;
+	unsigned int count = 0;
+
+	if (lttng_list_triggers(&triggers) != LTTNG_OK)
+		return;
+	lttng_triggers_get_count(triggers, &count);
+	for (unsigned int i = 0; i < count; i++) {
+		const struct lttng_trigger *trigger = lttng_triggers_get_at_index(triggers, i);
+		const char *found;
+
+		if (lttng_trigger_get_name(trigger, &found) == LTTNG_TRIGGER_STATUS_OK &&
+		    !g_strcmp0(found, name))
+			lttng_unregister_trigger(trigger);
+	}
+	lttng_triggers_destroy(triggers);
+}
+
+static G_NORETURN void guard(int lifeline, const char *name, const char *scratch)
+{
+	int null = open("/dev/null", O_RDWR);
+	char byte;
+
+	/* Out of reach of a kill aimed at our parent's process group or name. */
+	setsid();
+	prctl(PR_SET_NAME, "kvm-trace-guard");
+	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++)
+		if (fd != lifeline)
+			dup2(null, fd);
+	while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
+		;
+	remove_trigger(name);
+	/* This waits for a rotation under way, which could write there again. */
+	if (scratch)
+		lttng_stop_tracing(name);
+	lttng_destroy_session(name);
+	if (scratch)
+		disk_remove(scratch);
+	_exit(0);
+}
+
+bool guardian_start(struct guardian *guardian, const char *name, const char *scratch, GError **err)
+{
+	int ends[2], cause;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return error_set(err, "can't make a pipe: %s", g_strerror(errno));
+	guardian->pid = fork();
+	if (!guardian->pid) {
+		close(ends[1]);
+		guard(ends[0], name, scratch);
+	}
+	cause = errno;
+	close(ends[0]);
+	if (guardian->pid < 0) {
+		close(ends[1]);
+		return error_set(err, "can't fork: %s", g_strerror(cause));
+	}
+	guardian->lifeline = ends[1];
+	return true;
+}
+
+void guardian_dismiss(struct guardian *guardian)
+{
+	if (guardian->pid <= 0)
+		return;
+	kill(guardian->pid, SIGKILL);
+	waitpid(guardian->pid, NULL, 0);
+	close(guardian->lifeline);
+	guardian->pid = 0;
+}

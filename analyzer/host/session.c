@@ -1,0 +1,391 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "host/session.h"
+
+#include <lttng/lttng.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/guardian.h"
+#include "host/host.h"
+#include "host/signals.h"
+#include "schema.h"
+
+#define MIB (UINT64_C(1) << 20)
+#define TABLES_BUFFER_SIZE MIB
+#define METADATA_SIZE MIB
+/* A relay can stop reading for good. A disk gets as long as it takes. */
+#define RELAY_TIMEOUT_S 120
+/* A second Ctrl-C ends that wait, but not at once: some callers send each signal twice. */
+#define DEAF_S 10
+
+/* LTTng 2.15 added this, and made CTF 2 the default. Weak, so that one binary suits any version. */
+#define TRACE_FORMAT_CTF_1_8 1
+extern int set_trace_format(struct lttng_session_descriptor *descriptor,
+			    int format) __asm__("lttng_session_descriptor_set_trace_format")
+	__attribute__((weak));
+
+struct session {
+	struct session_config config;
+	char *name;
+	char *filter;
+	bool exists;
+	struct guardian guardian;
+	struct lttng_handle *handle;
+	struct lttng_rotation_handle *rotation;
+};
+
+/* LTTng accepts the name of an event that this kernel lacks. */
+static const char *const report_events[] = {
+	HOST_EVENT("entry"),
+	HOST_EVENT("exit"),
+	HOST_EVENT("vcpu_wakeup"),
+	"kvm_mmio",
+	"kvm_userspace_exit",
+#if defined(__aarch64__)
+	HOST_EVENT("guest_fault"),
+	HOST_EVENT("hvc_arm64"),
+	HOST_EVENT("wfx_arm64"),
+#elif !defined(__riscv)
+	HOST_EVENT("cpuid"),
+	HOST_EVENT("fast_mmio"),
+	HOST_EVENT("hv_hypercall"),
+	HOST_EVENT("hypercall"),
+	HOST_EVENT("msr"),
+	HOST_EVENT("page_fault"),
+	HOST_EVENT("pio"),
+	HOST_EVENT("write_tsc_offset"),
+	"kvm_fpu",
+#endif
+	NULL,
+};
+static const char *const all_events[] = { "kvm_*", NULL };
+static const char *const span_events[] = { SCHEMA_EVENT_SPAN, NULL };
+static const char *const table_events[] = { "kvm_statedump_*", NULL };
+static const char *const gap_events[] = { SCHEMA_EVENT_GAP, NULL };
+static const char *const task_events[] = {
+	"lttng_statedump_process_state",
+	"sched_process_exec",
+	"sched_process_exit",
+	"sched_process_fork",
+	"sched_switch",
+	"sched_wakeup",
+	NULL,
+};
+
+/* `result` is one of liblttng-ctl's negative error codes, or a success. */
+static bool check(int result, const char *action, GError **err)
+{
+	return result >= 0 || error_set(err, "can't %s: %s", action, lttng_strerror(result));
+}
+
+static bool check_code(enum lttng_error_code code, const char *action, GError **err)
+{
+	return code == LTTNG_OK || check(-abs((int)code), action, err);
+}
+
+static uint64_t cpu_count(void)
+{
+	return MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
+}
+
+/* All CPUs together get at most a 64th of the memory. */
+static uint64_t choose_buffer_size(const struct session_config *config)
+{
+	uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 64 / cpu_count();
+	uint64_t size = config->events == SESSION_EVENTS_SPANS ? 8 * MIB : 32 * MIB;
+
+	while (size > share && size > MIB)
+		size /= 2;
+	return size;
+}
+
+static bool create(struct session *session, GError **err)
+{
+	const char *name = session->name, *destination = session->config.destination;
+	struct lttng_domain kernel = { .type = LTTNG_DOMAIN_KERNEL,
+				       .buf_type = LTTNG_BUFFER_GLOBAL };
+	struct lttng_session_descriptor *descriptor;
+
+	if (session->config.output == SESSION_RELAY)
+		descriptor = lttng_session_descriptor_network_create(name, destination, NULL);
+	else if (session->config.output == SESSION_SNAPSHOTS)
+		descriptor = lttng_session_descriptor_snapshot_create(name);
+	else
+		descriptor = lttng_session_descriptor_local_create(name, destination);
+	if (!descriptor)
+		return error_set(err, "%s is malformed, or names an unknown host", destination);
+	if (set_trace_format)
+		set_trace_format(descriptor, TRACE_FORMAT_CTF_1_8);
+	session->exists =
+		check_code(lttng_create_session_ext(descriptor), "create a tracing session", err);
+	lttng_session_descriptor_destroy(descriptor);
+	if (!session->exists)
+		return false;
+	session->handle = lttng_create_handle(name, &kernel);
+	return check(session->handle ? 0 : -LTTNG_ERR_NOMEM, "create a tracing session", err);
+}
+
+static bool add_channel(struct session *session, const char *name, uint64_t size, GError **err)
+{
+	struct lttng_channel *channel = lttng_channel_create(&session->handle->domain);
+	enum session_output output = session->config.output;
+	bool tables = !strcmp(name, SCHEMA_TABLES_CHANNEL);
+	uint64_t page = getpagesize();
+	int result;
+
+	if (!channel)
+		return check(-LTTNG_ERR_NOMEM, "create a channel", err);
+	g_strlcpy(channel->name, name, sizeof(channel->name));
+	/* A snapshot ends a sub-buffer, however empty, so a ring needs many. */
+	channel->attr.subbuf_size = MAX(size / (tables ? 8 : 32), page);
+	channel->attr.num_subbuf = MAX(size / channel->attr.subbuf_size, 2);
+	/* The tables are never overwritten, so every snapshot has them. */
+	channel->attr.overwrite = output == SESSION_SNAPSHOTS && !tables;
+	if (output == SESSION_SNAPSHOTS)
+		channel->attr.output = LTTNG_EVENT_MMAP;
+	/* So that a relay that dies has all but the last second. */
+	if (output == SESSION_RELAY)
+		channel->attr.switch_timer_interval = G_USEC_PER_SEC;
+	if (output == SESSION_CHUNKS) {
+		channel->attr.tracefile_size = size;
+		channel->attr.tracefile_count = SESSION_CHUNK_FILES;
+	}
+	result = lttng_enable_channel(session->handle, channel);
+	lttng_channel_destroy(channel);
+	if (result == -LTTNG_ERR_RELAYD_CONNECT_FAIL || result == -LTTNG_ERR_RELAYD_VERSION_FAIL)
+		return error_set(err, "can't reach lttng-relayd at %s; nothing was recorded",
+				 session->config.destination);
+	return check(result, "create a kernel channel", err);
+}
+
+static bool enable(struct session *session, const char *channel, const char *const *names,
+		   const char *filter, GError **err)
+{
+	for (; *names; names++) {
+		g_autofree char *action = g_strconcat("enable ", *names, NULL);
+		struct lttng_event *event = lttng_event_create();
+		int result;
+
+		if (!event)
+			return check(-LTTNG_ERR_NOMEM, action, err);
+		event->type = LTTNG_EVENT_TRACEPOINT;
+		event->loglevel = -1;
+		g_strlcpy(event->name, *names, sizeof(event->name));
+		result = lttng_enable_event_with_filter(session->handle, event, channel, filter);
+		lttng_event_destroy(event);
+		if (!check(result, action, err))
+			return false;
+	}
+	return true;
+}
+
+static bool configure(struct session *session, GError **err)
+{
+	static const char *const *const kvm_events[] = {
+		[SESSION_EVENTS_REPORTS] = report_events,
+		[SESSION_EVENTS_ALL] = all_events,
+		[SESSION_EVENTS_SPANS] = span_events,
+	};
+	const struct session_config *config = &session->config;
+
+	if (!add_channel(session, SCHEMA_TABLES_CHANNEL, TABLES_BUFFER_SIZE, err) ||
+	    !add_channel(session, SESSION_CHANNEL, config->buffer_size, err) ||
+	    !enable(session, SCHEMA_TABLES_CHANNEL, table_events, NULL, err) ||
+	    !enable(session, SESSION_CHANNEL, kvm_events[config->events], session->filter, err))
+		return false;
+	/* Snapshots fill the tables' channel in the end, and a later gap must still show. */
+	if (config->output == SESSION_SNAPSHOTS &&
+	    !enable(session, SESSION_CHANNEL, gap_events, NULL, err))
+		return false;
+	/* Never filtered: it is other tasks that take a vCPU's time. */
+	return config->events == SESSION_EVENTS_SPANS ||
+	       enable(session, SESSION_CHANNEL, task_events, NULL, err);
+}
+
+struct session *session_create(const struct session_config *config, GError **err)
+{
+	struct session *session = g_new0(struct session, 1);
+	const char *scratch = config->output == SESSION_CHUNKS ? config->destination : NULL;
+
+	session->config = *config;
+	if (!config->buffer_size)
+		session->config.buffer_size = choose_buffer_size(config);
+	/* A pid alone can repeat, between namespaces and on a relay. */
+	session->name = g_strdup_printf("lttng-kvm-%d-%04x", getpid(), g_random_int() & 0xffff);
+	if (config->pid)
+		session->filter = g_strdup_printf(SCHEMA_FIELD_VM_PID " == %d", (int)config->pid);
+	if (guardian_start(&session->guardian, session->name, scratch, err) &&
+	    create(session, err) && configure(session, err))
+		return session;
+	session_destroy(session, NULL);
+	return NULL;
+}
+
+/* Whether to go on waiting for the daemon to write the trace out. */
+static bool be_patient(const struct session *session, gint64 since, GError **err)
+{
+	gint64 seconds = (g_get_monotonic_time() - since) / G_TIME_SPAN_SECOND;
+
+	if (session->config.output == SESSION_RELAY && seconds >= RELAY_TIMEOUT_S)
+		return error_set(err, "it has not taken the last events in %d s", RELAY_TIMEOUT_S);
+	if (seconds >= DEAF_S && signals_wait(0))
+		return error_set(err, "interrupted while LTTng was still writing the trace");
+	return true;
+}
+
+static bool destroy(const struct session *session, GError **err)
+{
+	enum lttng_destruction_handle_status status = LTTNG_DESTRUCTION_HANDLE_STATUS_TIMEOUT;
+	struct lttng_destruction_handle *handle = NULL;
+	enum lttng_error_code code = lttng_destroy_session_ext(session->name, &handle);
+	gint64 since = g_get_monotonic_time();
+
+	if (code != LTTNG_OK)
+		return check_code(code, "finish the trace", err);
+	while (status == LTTNG_DESTRUCTION_HANDLE_STATUS_TIMEOUT && be_patient(session, since, err))
+		status = lttng_destruction_handle_wait_for_completion(handle, 1000);
+	code = LTTNG_ERR_NO_SESSIOND;
+	if (status == LTTNG_DESTRUCTION_HANDLE_STATUS_COMPLETED)
+		lttng_destruction_handle_get_result(handle, &code);
+	lttng_destruction_handle_destroy(handle);
+	return status != LTTNG_DESTRUCTION_HANDLE_STATUS_TIMEOUT &&
+	       check_code(code, "finish the trace", err);
+}
+
+bool session_destroy(struct session *session, GError **err)
+{
+	bool whole;
+
+	/* Destroying it during a rotation is an error, and stopping it waits for that. */
+	if (session->rotation)
+		session_stop(session, NULL);
+	whole = !session->exists || destroy(session, err);
+	guardian_dismiss(&session->guardian);
+	lttng_rotation_handle_destroy(session->rotation);
+	lttng_destroy_handle(session->handle);
+	g_free(session->filter);
+	g_free(session->name);
+	g_free(session);
+	return whole;
+}
+
+bool session_start(struct session *session, GError **err)
+{
+	return check(lttng_start_tracing(session->name), "start tracing", err);
+}
+
+bool session_stop(struct session *session, GError **err)
+{
+	const struct session_config *config = &session->config;
+	gint64 since = g_get_monotonic_time();
+	int result;
+
+	/* A second reading of the cycle counter lets guest time follow the clock's slew. */
+	if (config->output != SESSION_SNAPSHOTS && config->events != SESSION_EVENTS_SPANS)
+		lttng_regenerate_statedump(session->name);
+	result = lttng_stop_tracing_no_wait(session->name);
+	if (result != -LTTNG_ERR_TRACE_ALREADY_STOPPED && !check(result, "stop tracing", err))
+		return false;
+	if (config->output == SESSION_SNAPSHOTS)
+		return true;
+	while ((result = lttng_data_pending(session->name)) > 0) {
+		if (!be_patient(session, since, err))
+			return false;
+		g_usleep(20 * G_TIME_SPAN_MILLISECOND);
+	}
+	return check(result, "write the buffers out", err);
+}
+
+const char *session_name(const struct session *session)
+{
+	return session->name;
+}
+
+const char *session_filter(const struct session *session)
+{
+	return session->filter;
+}
+
+uint64_t session_capacity(const struct session *session)
+{
+	return (session->config.buffer_size + TABLES_BUFFER_SIZE) * cpu_count() + METADATA_SIZE;
+}
+
+unsigned int session_relay_port(const struct session *session)
+{
+	static const char label[] = "[data: ";
+	struct lttng_session *sessions = NULL;
+	int count = lttng_list_sessions(&sessions);
+	unsigned int port = 0;
+
+	for (int i = 0; i < count; i++) {
+		const char *data = g_strrstr(sessions[i].path, label);
+
+		if (data && !strcmp(sessions[i].name, session->name))
+			port = strtoul(data + strlen(label), NULL, 10);
+	}
+	free(sessions);
+	return port;
+}
+
+bool session_loss(struct session *session, struct session_loss *loss, GError **err)
+{
+	struct lttng_channel *channels = NULL;
+	int count = lttng_list_channels(session->handle, &channels);
+
+	if (!check(count, "find our tracing session", err))
+		return false;
+	*loss = (struct session_loss){ 0 };
+	for (int i = 0; i < count; i++) {
+		uint64_t events = 0, packets = 0;
+
+		lttng_channel_get_discarded_event_count(&channels[i], &events);
+		lttng_channel_get_lost_packet_count(&channels[i], &packets);
+		loss->events += events;
+		loss->packets += packets;
+	}
+	free(channels);
+	return true;
+}
+
+bool session_snapshot(struct session *session, const char *folder, GError **err)
+{
+	struct lttng_snapshot_output *output = lttng_snapshot_output_create();
+	int result =
+		output ? lttng_snapshot_output_set_local_path(folder, output) : -LTTNG_ERR_NOMEM;
+
+	if (!result)
+		result = lttng_snapshot_output_set_name("snapshot", output);
+	if (!result)
+		result = lttng_snapshot_output_set_size(0, output);
+	if (!result)
+		result = lttng_snapshot_record(session->name, output, 0);
+	lttng_snapshot_output_destroy(output);
+	return check(result, "write a snapshot", err);
+}
+
+bool session_rotate(struct session *session, GError **err)
+{
+	return check(lttng_rotate_session(session->name, NULL, &session->rotation),
+		     "rotate the trace", err);
+}
+
+bool session_take_chunk(struct session *session, char **chunk, GError **err)
+{
+	enum lttng_rotation_state state = LTTNG_ROTATION_STATE_ERROR;
+	const struct lttng_trace_archive_location *location;
+	const char *path = NULL;
+
+	*chunk = NULL;
+	lttng_rotation_handle_get_state(session->rotation, &state);
+	if (state == LTTNG_ROTATION_STATE_ONGOING)
+		return true;
+	if (state == LTTNG_ROTATION_STATE_COMPLETED &&
+	    lttng_rotation_handle_get_archive_location(session->rotation, &location) ==
+		    LTTNG_ROTATION_STATUS_OK)
+		lttng_trace_archive_location_local_get_absolute_path(location, &path);
+	*chunk = g_strdup(path);
+	g_clear_pointer(&session->rotation, lttng_rotation_handle_destroy);
+	return *chunk || error_set(err, "LTTng could not finish a chunk of the trace");
+}

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* One LTTng tracing session, with the tables' channel and a channel for events. */
+#ifndef LTTNG_KVM_HOST_SESSION_H
+#define LTTNG_KVM_HOST_SESSION_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define SESSION_CHANNEL "kvm"
+#define SESSION_BUFFER_MIN (8u << 10)
+/* In SESSION_CHUNKS, each CPU's events go round this many files of the buffer's size. */
+#define SESSION_CHUNK_FILES 4
+
+enum session_output {
+	SESSION_FOLDER,
+	SESSION_RELAY,
+	SESSION_SNAPSHOTS, /* a ring in memory, written by session_snapshot() */
+	SESSION_CHUNKS, /* a scratch folder, which session_rotate() hands over piece by piece */
+};
+
+enum session_events {
+	SESSION_EVENTS_REPORTS,
+	SESSION_EVENTS_ALL,
+	SESSION_EVENTS_SPANS,
+};
+
+struct session_config {
+	enum session_output output;
+	const char *destination; /* an absolute path, or the relay's URL */
+	enum session_events events;
+	int64_t pid; /* 0 for every VM */
+	uint64_t buffer_size; /* for each CPU, a power of two; 0 to choose one */
+};
+
+struct session_loss {
+	uint64_t events, packets;
+};
+
+struct session;
+
+/* Call with signals held. */
+struct session *session_create(const struct session_config *config, GError **err);
+/* Returns once the trace is whole. Frees `session` even if that fails. */
+bool session_destroy(struct session *session, GError **err);
+
+bool session_start(struct session *session, GError **err);
+bool session_stop(struct session *session, GError **err);
+
+const char *session_name(const struct session *session);
+/* The filter expression that selects the wanted process, or NULL for all. */
+const char *session_filter(const struct session *session);
+/* The most that the buffers and the metadata can put on disk at once. */
+uint64_t session_capacity(const struct session *session);
+/* The port to which events are streamed, or 0. */
+unsigned int session_relay_port(const struct session *session);
+/* What has been lost since the start. Fails if the session or its daemon is gone. */
+bool session_loss(struct session *session, struct session_loss *loss, GError **err);
+
+/* Writes the ring to a new folder in `folder`. */
+bool session_snapshot(struct session *session, const char *folder, GError **err);
+
+/* Ends the current chunk. Each event is in exactly one. */
+bool session_rotate(struct session *session, GError **err);
+/* Sets `chunk` to that chunk's folder once it is whole, and to NULL until then. */
+bool session_take_chunk(struct session *session, char **chunk, GError **err);
+
+#endif

@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "host/trigger.h"
+
+#include <inttypes.h>
+#include <lttng/lttng.h>
+
+#include "host/host.h"
+#include "schema.h"
+
+/* A threshold that most exits pass must not keep us from everything else. */
+#define COLLECT_LIMIT 4096
+
+enum {
+	CAPTURE_DURATION,
+	CAPTURE_PID
+};
+
+static const char *const captures[] = {
+	[CAPTURE_DURATION] = "duration_ns",
+	[CAPTURE_PID] = SCHEMA_FIELD_VM_PID,
+};
+
+struct trigger {
+	const char *name;
+	struct lttng_trigger *registered;
+	struct lttng_notification_channel *channel;
+};
+
+static char *slow_filter(const struct session *session, uint64_t threshold_ns, GError **err)
+{
+	g_autoptr(GArray) halts = host_halt_reasons(err);
+	GString *filter;
+
+	if (!halts)
+		return NULL;
+	filter = g_string_new(NULL);
+	g_string_printf(filter, "duration_ns > %" PRIu64, threshold_ns);
+	for (guint i = 0; i < halts->len; i++)
+		g_string_append_printf(filter, " && " SCHEMA_FIELD_REASON " != %u",
+				       g_array_index(halts, guint32, i));
+	if (session_filter(session))
+		g_string_append_printf(filter, " && %s", session_filter(session));
+	return g_string_free(filter, false);
+}
+
+static struct lttng_condition *span_condition(const char *filter)
+{
+	struct lttng_event_rule *rule = lttng_event_rule_kernel_tracepoint_create();
+	struct lttng_condition *condition = NULL;
+
+	if (rule && !lttng_event_rule_kernel_tracepoint_set_name_pattern(rule, SCHEMA_EVENT_SPAN) &&
+	    !lttng_event_rule_kernel_tracepoint_set_filter(rule, filter))
+		condition = lttng_condition_event_rule_matches_create(rule);
+	lttng_event_rule_destroy(rule);
+	for (size_t i = 0; condition && i < G_N_ELEMENTS(captures); i++)
+		lttng_condition_event_rule_matches_append_capture_descriptor(
+			condition, lttng_event_expr_event_payload_field_create(captures[i]));
+	return condition;
+}
+
+/* In a list of one: LTTng 2.13.9's `lttng list-triggers` aborts on a trigger with a bare action. */
+static struct lttng_action *notify_action(void)
+{
+	struct lttng_action *list = lttng_action_list_create();
+	struct lttng_action *notify = lttng_action_notify_create();
+
+	if (lttng_action_list_add_action(list, notify))
+		g_clear_pointer(&list, lttng_action_destroy);
+	lttng_action_destroy(notify);
+	return list;
+}
+
+static bool subscribe(struct trigger *trigger, struct lttng_condition *condition, GError **err)
+{
+	struct lttng_action *action = notify_action();
+	struct lttng_trigger *made = lttng_trigger_create(condition, action);
+	enum lttng_error_code code =
+		made ? lttng_register_trigger_with_name(made, trigger->name) : LTTNG_ERR_NOMEM;
+
+	lttng_action_destroy(action);
+	if (code != LTTNG_OK) {
+		lttng_trigger_destroy(made);
+		return error_set(err, "can't add a trigger: %s", lttng_strerror(-(int)code));
+	}
+	trigger->registered = made;
+	trigger->channel =
+		lttng_notification_channel_create(lttng_session_daemon_notification_endpoint);
+	if (!trigger->channel || lttng_notification_channel_subscribe(trigger->channel, condition))
+		return error_set(err, "can't subscribe to lttng-sessiond's notifications");
+	return true;
+}
+
+struct trigger *trigger_create(const struct session *session, uint64_t threshold_ns, GError **err)
+{
+	g_autofree char *filter = slow_filter(session, threshold_ns, err);
+	struct lttng_condition *condition;
+	struct trigger *trigger;
+
+	if (!filter)
+		return NULL;
+	trigger = g_new0(struct trigger, 1);
+	trigger->name = session_name(session);
+	condition = span_condition(filter);
+	if (!subscribe(trigger, condition, err))
+		g_clear_pointer(&trigger, trigger_destroy);
+	lttng_condition_destroy(condition);
+	return trigger;
+}
+
+void trigger_destroy(struct trigger *trigger)
+{
+	lttng_notification_channel_destroy(trigger->channel);
+	if (trigger->registered)
+		lttng_unregister_trigger(trigger->registered);
+	lttng_trigger_destroy(trigger->registered);
+	g_free(trigger);
+}
+
+static uint64_t captured(struct lttng_notification *notification, unsigned int index)
+{
+	const struct lttng_event_field_value *values, *field;
+	uint64_t value = 0;
+	int64_t signed_value;
+
+	if (lttng_evaluation_event_rule_matches_get_captured_values(
+		    lttng_notification_get_evaluation(notification), &values) ||
+	    lttng_event_field_value_array_get_element_at_index(values, index, &field))
+		return 0;
+	if (!lttng_event_field_value_signed_int_get_value(field, &signed_value))
+		return signed_value;
+	lttng_event_field_value_unsigned_int_get_value(field, &value);
+	return value;
+}
+
+static void add_exit(const struct trigger *trigger, struct lttng_notification *notification,
+		     struct slow_exits *slow)
+{
+	uint64_t duration = captured(notification, CAPTURE_DURATION);
+	const char *name = NULL;
+
+	/* We also hear from another recorder's trigger, if its condition is the same. */
+	lttng_trigger_get_name(lttng_notification_get_trigger(notification), &name);
+	if (g_strcmp0(name, trigger->name))
+		return;
+	slow->count++;
+	if (duration > slow->worst_ns) {
+		slow->worst_ns = duration;
+		slow->worst_pid = captured(notification, CAPTURE_PID);
+	}
+}
+
+bool trigger_collect(struct trigger *trigger, struct slow_exits *slow, GError **err)
+{
+	for (int i = 0; i < COLLECT_LIMIT; i++) {
+		struct lttng_notification *notification = NULL;
+		enum lttng_notification_channel_status status;
+		bool pending = false;
+
+		status = lttng_notification_channel_has_pending_notification(trigger->channel,
+									     &pending);
+		if (!status && !pending)
+			break;
+		if (!status)
+			status = lttng_notification_channel_get_next_notification(trigger->channel,
+										  &notification);
+		if (status < 0)
+			return error_set(err, "lttng-sessiond stopped sending notifications");
+		/* Word of dropped notifications stands for at least one exit. */
+		if (status == LTTNG_NOTIFICATION_CHANNEL_STATUS_NOTIFICATIONS_DROPPED)
+			slow->count++;
+		else if (notification)
+			add_exit(trigger, notification, slow);
+		lttng_notification_destroy(notification);
+	}
+	return true;
+}

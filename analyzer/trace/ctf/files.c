@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "trace/ctf/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define INDEX_MAGIC 0xc1f1dcc1
+#define MAX_STREAMS 65536
+
+/* CHANNEL_CPU, perhaps with _NUMBER. Any other file that holds no packet is a stray. */
+static bool is_named_like_stream(const char *name)
+{
+	const char *tail = strrchr(name, '_');
+
+	return tail && tail[1] && !tail[1 + strspn(tail + 1, "0123456789")];
+}
+
+/* A snapshot's index folder is empty. */
+static bool has_entries(const char *folder)
+{
+	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+
+	return dir && g_dir_read_name(dir);
+}
+
+/* Packets describe themselves, so the index is only asked whether the file was once longer. */
+static uint64_t indexed_size(const char *folder, const char *name, bool quiet)
+{
+	g_autofree char *index = g_build_filename(folder, "index", NULL);
+	g_autofree char *path = g_strdup_printf("%s/%s.idx", index, name);
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	uint32_t header[4]; /* magic, major, minor, an entry's size */
+	uint64_t last[2] = {}; /* offset, size in bits */
+	struct stat st;
+
+	if (fd < 0) {
+		if (!quiet && errno == ENOENT && has_entries(index))
+			warning("%s is missing; reading the stream without it", path);
+		return 0;
+	}
+	if (!fstat(fd, &st) && read(fd, header, sizeof(header)) == sizeof(header) &&
+	    GUINT32_FROM_BE(header[0]) == INDEX_MAGIC && header[3]) {
+		off_t size = GUINT32_FROM_BE(header[3]), start = sizeof(header);
+		off_t count = (st.st_size - start) / size;
+
+		if (count < 1 ||
+		    pread(fd, last, sizeof(last), start + (count - 1) * size) != sizeof(last))
+			last[0] = last[1] = 0;
+	}
+	close(fd);
+	return GUINT64_FROM_BE(last[0]) + GUINT64_FROM_BE(last[1]) / 8;
+}
+
+static bool add_file(GTree *streams, const struct trace *trace, const struct trace_sink *sink,
+		     const char *folder, const char *name, GError **err)
+{
+	g_autofree char *path = g_build_filename(folder, name, NULL);
+	bool expected = is_named_like_stream(name);
+	struct ctf_file file = { .path = path };
+	struct ctf_packet first = {};
+	struct ctf_stream *stream;
+	struct stat st;
+	char *key;
+
+	if (name[0] == '.' || !strcmp(name, "metadata") || stat(path, &st) || !S_ISREG(st.st_mode))
+		return true;
+	if (access(path, R_OK))
+		return !expected || error_set(err, "can't read %s: %s", path, g_strerror(errno));
+	file.size = st.st_size;
+	file.lost_tail =
+		expected && indexed_size(folder, name, !sink->loss || !file.size) > file.size;
+	if (ctf_stream_probe(trace->metadata, &file, expected ? UINT64_MAX : 1, &first))
+		key = trace->metadata->instance.bits
+			      ? g_strdup_printf("%" PRIu64 "/%" PRIu64, first.channel->id,
+						first.instance)
+			      : g_strdup(name);
+	else if (expected && (file.size || file.lost_tail))
+		key = g_strdup(path); /* a stream of its own, which will report the damage */
+	else
+		return true;
+	stream = g_tree_lookup(streams, key);
+	if (stream) {
+		g_free(key);
+	} else {
+		stream = ctf_stream_create(trace->metadata, sink);
+		stream->channel = first.channel;
+		g_tree_insert(streams, key, stream);
+	}
+	file.begin = first.begin;
+	file.path = g_steal_pointer(&path);
+	g_array_append_val(stream->files, file);
+	return g_tree_nnodes(streams) <= MAX_STREAMS ||
+	       error_set(err, "%s has more than %d streams", trace->path, MAX_STREAMS);
+}
+
+static int compare_files(const void *left, const void *right)
+{
+	const struct ctf_file *a = left, *b = right;
+
+	return a->begin != b->begin ? (a->begin < b->begin ? -1 : 1) : strcmp(a->path, b->path);
+}
+
+static gboolean sort_files(void *key, void *stream, void *data)
+{
+	g_array_sort(((struct ctf_stream *)stream)->files, compare_files);
+	return false;
+}
+
+static int compare_keys(const void *a, const void *b, void *data)
+{
+	return strcmp(a, b);
+}
+
+GTree *ctf_files_find(const struct trace *trace, const struct trace_sink *sink, GError **err)
+{
+	g_autoptr(GTree) streams = g_tree_new_full(compare_keys, NULL, g_free, ctf_stream_destroy);
+
+	for (unsigned int i = 0; i < trace->folders->len; i++) {
+		g_autoptr(GDir) dir = g_dir_open(trace->folders->pdata[i], 0, err);
+		const char *name;
+
+		if (!dir)
+			return NULL;
+		while ((name = g_dir_read_name(dir)))
+			if (!add_file(streams, trace, sink, trace->folders->pdata[i], name, err))
+				return NULL;
+	}
+	g_tree_foreach(streams, sort_files, NULL);
+	return g_steal_pointer(&streams);
+}

@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "views/screen.h"
+
+#include <curses.h>
+#include <inttypes.h>
+#include <locale.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/times.h"
+#include "output/output.h"
+
+#define ESCAPE 27
+#define DELETE 127
+#define TITLE_LINE 2
+
+/* Shown from the left, as many as fit. Numbers sort with the largest first. */
+static const struct cell {
+	const char *key, *title;
+	enum column_type type;
+	int width;
+} cells[] = {
+	{ "pid", "PID", COLUMN_NUMBER, 7 },	   { "vm", "VM", COLUMN_TEXT, 13 },
+	{ "name", "REASON", COLUMN_TEXT, 18 },	   { "per_second", "EXITS/S", COLUMN_RATE, 8 },
+	{ "mean_ns", "MEAN", COLUMN_DURATION, 9 }, { "p99_ns", "P99", COLUMN_DURATION, 9 },
+	{ "max_ns", "MAX", COLUMN_DURATION, 9 },   { "total_ns", "TIME", COLUMN_DURATION, 9 },
+};
+
+/* Takes the first cell's place while a VM is open. */
+static const struct cell vcpu_cell = { "vcpu", "VCPU", COLUMN_NUMBER, 7 };
+
+#define NR_CELLS ((int)G_N_ELEMENTS(cells))
+#define DEFAULT_SORT 3
+
+struct screen {
+	SCREEN *terminal;
+	const struct sample *sample;
+	int sort;
+	bool reversed;
+	GString *filter;
+	bool typing;
+	uint64_t open_pid; /* 0: the list of all VMs */
+	int cursor, first_shown;
+	uint64_t cursor_pid; /* as drawn, which is what the user picks */
+};
+
+static const struct cell *cell_at(const struct screen *screen, int index)
+{
+	return screen->open_pid && !index ? &vcpu_cell : &cells[index];
+}
+
+static double number_of(json_object *row, const char *key)
+{
+	return json_object_get_double(json_object_object_get(row, key));
+}
+
+static char *cell_text(const struct cell *cell, json_object *row)
+{
+	if (!json_object_object_get(row, cell->key))
+		return g_strdup("-");
+	if (cell->type == COLUMN_TEXT)
+		return g_strdup(get_text(row, cell->key));
+	if (cell->type == COLUMN_DURATION)
+		return g_strdup(duration_text(get_uint(row, cell->key)).text);
+	return g_strdup_printf("%.0f", number_of(row, cell->key));
+}
+
+static int compare_rows(const void *left, const void *right, void *data)
+{
+	const struct screen *screen = data;
+	const struct cell *cell = cell_at(screen, screen->sort);
+	json_object *a = *(json_object *const *)left, *b = *(json_object *const *)right;
+	double x = number_of(a, cell->key), y = number_of(b, cell->key);
+	int order = cell->type == COLUMN_TEXT
+			    ? g_strcmp0(get_text(a, cell->key), get_text(b, cell->key))
+			    : (x < y) - (x > y);
+
+	return screen->reversed ? -order : order;
+}
+
+static bool matches(const struct screen *screen, json_object *row)
+{
+	const char *vm = get_text(row, "vm");
+	uint64_t pid = get_uint(row, "pid");
+	g_autofree char *text =
+		g_strdup_printf("%" PRIu64 " %s %s", pid, vm ? vm : "", get_text(row, "name"));
+
+	return (!screen->open_pid || pid == screen->open_pid) &&
+	       strcasestr(text, screen->filter->str);
+}
+
+static GPtrArray *visible_rows(struct screen *screen)
+{
+	json_object *document = screen->open_pid ? screen->sample->by_vcpu : screen->sample->by_vm;
+	json_object *all = document ? document_rows(document) : NULL;
+	GPtrArray *rows = g_ptr_array_new();
+
+	for (size_t i = 0; all && i < json_object_array_length(all); i++)
+		if (matches(screen, json_object_array_get_idx(all, i)))
+			g_ptr_array_add(rows, json_object_array_get_idx(all, i));
+	g_ptr_array_sort_with_data(rows, compare_rows, screen);
+	return rows;
+}
+
+/* Cuts safe text to `width` columns. Returns how many it then takes. */
+static int clip(char *text, int width)
+{
+	while (*text && text_width(text) > width)
+		*g_utf8_prev_char(text + strlen(text)) = '\0';
+	return text_width(text);
+}
+
+static G_GNUC_PRINTF(2, 3) void draw_line(int y, const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	va_list args;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	clip(text, COLS - 1);
+	mvaddstr(y, 0, text);
+}
+
+/* The titles, if `row` is NULL. */
+static void draw_row(const struct screen *screen, int y, json_object *row, attr_t look)
+{
+	attrset(look);
+	mvhline(y, 0, ' ' | look, COLS);
+	for (int i = 0, x = 0; i < NR_CELLS && x + cells[i].width <= COLS; i++) {
+		const struct cell *cell = cell_at(screen, i);
+		const char *mark = i != screen->sort ? "" : screen->reversed ? "^" : "*";
+		g_autofree char *text =
+			row ? cell_text(cell, row) : g_strconcat(cell->title, mark, NULL);
+		int slack = cell->width - clip(text, cell->width);
+
+		mvaddstr(y, cell->type == COLUMN_TEXT ? x : x + slack, text);
+		x += cell->width + 1;
+	}
+	attrset(A_NORMAL);
+}
+
+static void draw_heading(const struct screen *screen, const GPtrArray *rows)
+{
+	json_object *lost = json_object_object_get(screen->sample->by_vm, "lost");
+	g_autofree char *scope = screen->open_pid
+					 ? g_strdup_printf("pid %" PRIu64, screen->open_pid)
+					 : g_strdup("all VMs");
+	double rate = 0;
+
+	if (!lost) {
+		draw_line(0, "lttng-kvm top: waiting for the first interval");
+		return;
+	}
+	for (guint i = 0; i < rows->len; i++)
+		rate += number_of(rows->pdata[i], "per_second");
+	draw_line(0,
+		  "lttng-kvm top: %s, %.0f exits/s; lost %" PRIu64 " events, %" PRIu64 " packets%s",
+		  scope, rate, get_uint(lost, "events"), get_uint(lost, "packets"),
+		  get_uint(lost, "gaps") ? "; the module reports a gap" : "");
+}
+
+void screen_draw(struct screen *screen)
+{
+	g_autoptr(GPtrArray) rows = visible_rows(screen);
+	int count = (int)rows->len, room = LINES - TITLE_LINE - 2;
+
+	screen->cursor = MAX(MIN(screen->cursor, count - 1), 0);
+	screen->first_shown = MAX(MIN(screen->first_shown, count - room), 0);
+	screen->first_shown = CLAMP(screen->first_shown, screen->cursor - room + 1, screen->cursor);
+	screen->cursor_pid = count ? get_uint(rows->pdata[screen->cursor], "pid") : 0;
+
+	erase();
+	draw_heading(screen, rows);
+	if (screen->typing || screen->filter->len)
+		draw_line(1, "Filter: %s%s", screen->filter->str, screen->typing ? "_" : "");
+	draw_row(screen, TITLE_LINE, NULL, A_BOLD | A_UNDERLINE);
+	for (int y = 0, i = screen->first_shown; y < room && i < count; y++, i++) {
+		bool halt = json_object_get_boolean(json_object_object_get(rows->pdata[i], "halt"));
+
+		draw_row(screen, TITLE_LINE + 1 + y, rows->pdata[i],
+			 (i == screen->cursor ? A_REVERSE : A_NORMAL) | (halt ? A_DIM : A_NORMAL));
+	}
+	if (room >= 0)
+		draw_line(LINES - 1, "q quit  s sort  r reverse  / filter  %s",
+			  screen->open_pid ? "Esc back" : "Enter open VM");
+	refresh();
+}
+
+static void type(struct screen *screen, int key)
+{
+	GString *filter = screen->filter;
+
+	if (key == ESCAPE)
+		g_string_truncate(filter, 0);
+	else if ((key == KEY_BACKSPACE || key == DELETE || key == '\b') && filter->len)
+		g_string_truncate(filter, filter->len - 1);
+	else if (key >= ' ' && key < DELETE)
+		g_string_append_c(filter, (char)key);
+	screen->typing = key != ESCAPE && key != '\n' && key != KEY_ENTER;
+}
+
+static void act(struct screen *screen, int key)
+{
+	switch (key) {
+	case 's':
+	case '>':
+		screen->sort = (screen->sort + 1) % NR_CELLS;
+		break;
+	case '<':
+		screen->sort = (screen->sort + NR_CELLS - 1) % NR_CELLS;
+		break;
+	case 'r':
+		screen->reversed = !screen->reversed;
+		break;
+	case '/':
+		screen->typing = true;
+		break;
+	case KEY_UP:
+	case KEY_PPAGE:
+		screen->cursor -= key == KEY_UP ? 1 : LINES / 2;
+		break;
+	case KEY_DOWN:
+	case KEY_NPAGE:
+		screen->cursor += key == KEY_DOWN ? 1 : LINES / 2;
+		break;
+	case '\n':
+	case KEY_ENTER:
+	case KEY_RIGHT:
+		if (!screen->open_pid) {
+			screen->open_pid = screen->cursor_pid;
+			screen->cursor = 0;
+		}
+		break;
+	case ESCAPE:
+	case KEY_LEFT:
+		if (!screen->open_pid)
+			g_string_truncate(screen->filter, 0);
+		screen->open_pid = 0;
+		break;
+	default:
+		break;
+	}
+}
+
+bool screen_handle_key(struct screen *screen, int ms)
+{
+	int key;
+
+	timeout(ms);
+	key = getch();
+	if (key == ERR)
+		return true;
+	if (screen->typing)
+		type(screen, key);
+	else if (key == 'q')
+		return false;
+	else
+		act(screen, key);
+	screen_draw(screen);
+	return true;
+}
+
+struct screen *screen_open(const struct sample *sample, GError **err)
+{
+	struct screen *screen;
+	SCREEN *terminal;
+
+	(void)setlocale(LC_CTYPE, "");
+	terminal = newterm(NULL, stdout, stdin);
+	if (!terminal) {
+		error_put(err, "can't draw on this kind of terminal: set TERM, or use --batch");
+		return NULL;
+	}
+	cbreak();
+	noecho();
+	keypad(stdscr, true);
+	set_escdelay(50);
+	curs_set(0);
+	screen = g_new0(struct screen, 1);
+	screen->terminal = terminal;
+	screen->sample = sample;
+	screen->sort = DEFAULT_SORT;
+	screen->filter = g_string_new(NULL);
+	screen_draw(screen);
+	return screen;
+}
+
+void screen_close(struct screen *screen)
+{
+	endwin();
+	delscreen(screen->terminal);
+	g_string_free(screen->filter, true);
+	g_free(screen);
+}
