@@ -97,6 +97,47 @@ static void take_role(struct model *model, const struct role *role, const struct
 	p->has_wakeups |= b->handle == on_wakeup;
 }
 
+static void clear_listener(void *listener)
+{
+	g_free(((struct listener *)listener)->fields);
+}
+
+static GArray *find_listeners(const struct model_private *p, const struct event_class *class,
+			      const char *name)
+{
+	g_autoptr(GArray) listeners = g_array_new(false, false, sizeof(struct listener));
+
+	g_array_set_clear_func(listeners, clear_listener);
+	for (unsigned int i = 0; i < p->observers->len; i++) {
+		const struct observer *o = p->observers->pdata[i];
+
+		if (o->event && (!o->wants || o->wants(o->data, class)))
+			g_array_append_vals(listeners, &(struct listener){ .observer = o }, 1);
+	}
+	for (unsigned int i = 0; i < p->subscriptions->len; i++) {
+		const struct subscription *s = p->subscriptions->pdata[i];
+		struct listener listener = { .subscription = s };
+
+		if (strcmp(s->spec->name, name) != 0)
+			continue;
+		listener.fields = event_spec_resolve(s->spec, class);
+		if (!s->accepts || s->accepts(s->data, listener.fields))
+			g_array_append_val(listeners, listener);
+		else
+			clear_listener(&listener);
+	}
+	return listeners->len ? g_steal_pointer(&listeners) : NULL;
+}
+
+void binding_free(void *binding)
+{
+	struct binding *b = binding;
+
+	if (b->listeners)
+		g_array_unref(b->listeners);
+	g_free(b);
+}
+
 void *model_bind(void *data, const struct event_class *class)
 {
 	struct model *model = data;
@@ -114,13 +155,8 @@ void *model_bind(void *data, const struct event_class *class)
 	g_hash_table_add(p->declared, name);
 	if (b.handle == on_switch)
 		b.tid = b.arguments[0];
-	for (unsigned int i = 0; i < p->nr_observers; i++) {
-		const struct observer *o = &p->observers[i];
-
-		if (o->event && (!o->wants || o->wants(o->data, class)))
-			b.observers |= 1u << i;
-	}
-	if (!b.handle && !b.observers)
+	b.listeners = find_listeners(p, class, name);
+	if (!b.handle && !b.listeners)
 		return NULL;
 	g_ptr_array_add(p->bindings, g_memdup2(&b, sizeof(b)));
 	return p->bindings->pdata[p->bindings->len - 1];

@@ -23,9 +23,12 @@ static void deliver(struct model *model, const struct vm_exit *exit)
 	model->nr_exits++;
 	if (!is_selected(model, exit->vcpu, exit->time))
 		return;
-	for (unsigned int i = 0; i < p->nr_observers; i++)
-		if (p->observers[i].exit)
-			p->observers[i].exit(p->observers[i].data, exit);
+	for (unsigned int i = 0; i < p->observers->len; i++) {
+		const struct observer *observer = p->observers->pdata[i];
+
+		if (observer->exit)
+			observer->exit(observer->data, exit);
+	}
 }
 
 void exit_close(struct model *model, struct thread *thread, bool timed, uint64_t duration)

@@ -30,7 +30,9 @@ struct model *model_create(const struct filter *filter)
 	loss_init(&model->loss);
 	p->filter = filter ? *filter : (struct filter)FILTER_ALL;
 	p->first_exit = TIME_MAX;
-	p->bindings = g_ptr_array_new_with_free_func(g_free);
+	p->observers = g_ptr_array_new_with_free_func(g_free);
+	p->subscriptions = g_ptr_array_new_with_free_func(g_free);
+	p->bindings = g_ptr_array_new_with_free_func(binding_free);
 	p->declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	p->threads = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free);
 	p->vcpus_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -58,6 +60,8 @@ void model_destroy(struct model *model)
 	g_hash_table_unref(p->threads);
 	g_hash_table_unref(p->declared);
 	g_ptr_array_unref(p->bindings);
+	g_ptr_array_unref(p->subscriptions);
+	g_ptr_array_unref(p->observers);
 	if (p->positions)
 		g_hash_table_unref(p->positions);
 	loss_deinit(&model->loss);
@@ -70,8 +74,13 @@ void model_destroy(struct model *model)
 
 void model_observe(struct model *model, const struct observer *observer)
 {
-	g_assert(model->private->nr_observers < MAX_OBSERVERS);
-	model->private->observers[model->private->nr_observers++] = *observer;
+	g_ptr_array_add(model->private->observers, g_memdup2(observer, sizeof(*observer)));
+}
+
+void model_subscribe(struct model *model, const struct subscription *subscription)
+{
+	g_ptr_array_add(model->private->subscriptions,
+			g_memdup2(subscription, sizeof(*subscription)));
 }
 
 bool model_selects(const struct model *model, const struct vcpu *vcpu)
@@ -97,6 +106,8 @@ static void notify(struct model *model, const struct binding *b, const struct ev
 		   const struct thread *thread)
 {
 	const struct model_private *p = model->private;
+	const struct vm_exit *inside = thread && thread->last == LAST_EXIT ? &thread->exit : NULL;
+	struct vcpu *vcpu = thread ? thread->vcpu : NULL;
 
 	if (event->time < p->from || event->time > p->to)
 		return;
@@ -105,11 +116,15 @@ static void notify(struct model *model, const struct binding *b, const struct ev
 			     (p->filter.pid >= 0 &&
 			      p->filter.pid != (int64_t)event_integer(event, b->pid)))
 		return;
-	for (unsigned int i = 0; i < p->nr_observers; i++)
-		if (b->observers & 1u << i)
-			p->observers[i].event(
-				p->observers[i].data, event, thread ? thread->vcpu : NULL,
-				thread && thread->last == LAST_EXIT ? &thread->exit : NULL);
+	for (unsigned int i = 0; i < b->listeners->len; i++) {
+		const struct listener *l = &g_array_index(b->listeners, struct listener, i);
+
+		if (l->observer)
+			l->observer->event(l->observer->data, event, vcpu, inside);
+		else
+			l->subscription->event(l->subscription->data, l->fields, event, vcpu,
+					       inside);
+	}
 }
 
 static bool take_event(void *data, const struct event *event)
@@ -125,7 +140,7 @@ static bool take_event(void *data, const struct event *event)
 		return false;
 	if (b->handle)
 		b->handle(model, b, event, thread);
-	if (b->observers)
+	if (b->listeners)
 		notify(model, b, event, thread);
 	return !model->stop;
 }

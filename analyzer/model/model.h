@@ -15,6 +15,7 @@
 
 #include "base/times.h"
 #include "trace/loss.h"
+#include "trace/spec.h"
 #include "kvm/names.h"
 #include "schema.h"
 
@@ -82,6 +83,18 @@ struct observer {
 		      const struct vm_exit *inside);
 };
 
+/* Asks for one event, with its fields looked up. It sees only what passes the filter. */
+struct subscription {
+	/* A KVM event goes by the kernel's name for it: "kvm_pio" matches kvm_x86_pio. */
+	const struct event_spec *spec;
+	void *data;
+	/* May be NULL. Asked once for each class of that name; false leaves its events out. */
+	bool (*accepts)(void *data, const void *fields);
+	/* `fields` is the struct that `spec` describes. The rest is as for an observer. */
+	void (*event)(void *data, const void *fields, const struct event *event, struct vcpu *vcpu,
+		      const struct vm_exit *inside);
+};
+
 enum follow {
 	FOLLOW_EXITS, /* the default */
 	FOLLOW_STATES, /* also which tasks each vCPU waited for */
@@ -112,8 +125,9 @@ void model_destroy(struct model *model);
 typedef struct model model_t;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(model_t, model_destroy)
 
-/* Copies the observer. At most 8. */
+/* These copy their argument. Any number may share a read, and each must come before it. */
 void model_observe(struct model *model, const struct observer *observer);
+void model_subscribe(struct model *model, const struct subscription *subscription);
 /* An extra pass, for output that names things as it goes. Also learns VMs' names. */
 bool model_read_names(struct model *model, struct trace *trace, GError **err);
 bool model_read(struct model *model, struct trace *trace, GError **err);

@@ -5,7 +5,6 @@
 
 #include "model/model.h"
 
-#define MAX_OBSERVERS 8
 #define THREAD_CACHE 256
 #define COMM_LENGTH 32
 
@@ -54,13 +53,20 @@ typedef void handler(struct model *model, const struct binding *binding, const s
 
 #define MAX_ARGUMENTS 5
 
+/* An observer or a subscription, bound to one class of events. The other pointer is NULL. */
+struct listener {
+	const struct observer *observer;
+	const struct subscription *subscription;
+	void *fields; /* the subscription's */
+};
+
 /* What the model does with one class of events. */
 struct binding {
 	handler *handle;
 	bool from_vcpu; /* only a vCPU's thread fires it */
 	const struct field *pid, *tid, *vcpu_id;
 	const struct field *arguments[MAX_ARGUMENTS];
-	unsigned int observers; /* a bit for each */
+	GArray *listeners; /* struct listener; NULL if there is none */
 };
 
 struct model_private {
@@ -70,8 +76,7 @@ struct model_private {
 	struct trace *trace; /* while it is read */
 	int64_t trace_end;
 	GError *error;
-	struct observer observers[MAX_OBSERVERS];
-	unsigned int nr_observers;
+	GPtrArray *observers, *subscriptions;
 	GPtrArray *bindings;
 	GHashTable *positions;
 	GHashTable *declared; /* names of events */
@@ -131,5 +136,6 @@ void reasons_learn(struct model *model, const struct event_class *class);
 
 /* bind.c */
 void *model_bind(void *model, const struct event_class *class);
+void binding_free(void *binding);
 
 #endif
