@@ -3,8 +3,6 @@
 
 import argparse
 import json
-import re
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,12 +14,12 @@ from typing import Sequence
 from lab import TARGETS, Host, LabError
 from moduletests.checkers import leaks, lockdep_is_on
 from moduletests.ctf import Trace
-from moduletests.recording import assert_counted, unload
+from moduletests.recording import Json, assert_counted, discarded_events, unload
 
 from .actions import BUSY_GUEST, DISTURBANCES, UPHEAVALS, create
 
 TIMEOUT_S = 600
-COUNTED = ("kvm_x86_exit", "vmexit_span")
+EXIT, SPAN = "kvm_x86_exit", "vmexit_span"
 
 
 class Stress:
@@ -43,34 +41,42 @@ class Stress:
         self.host.check_kernel()
 
     def count_exits(self, folder: Path) -> None:
+        """LTTng counts discards by channel, so each counted event of one guest has its own."""
         host = self.host
-        host.run("rm -rf /tmp/count && mkdir -p /tmp/count /tmp/chaos && "
-                 "lttng create count -o /tmp/count/trace && "
-                 "lttng enable-channel -k -s count all --subbuf-size 1M --num-subbuf 4 && "
-                 f"lttng enable-event -k -s count -c all {','.join(COUNTED)},kvm_statedump_gap && "
-                 "lttng start count")
+        host.run("set -e; rm -rf /tmp/count; mkdir -p /tmp/count /tmp/chaos; "
+                 "lttng create count -o /tmp/count/trace; "
+                 f"for event in {EXIT} {SPAN} kvm_statedump_gap; do "
+                 "lttng enable-channel -k -s count $event --subbuf-size 1M --num-subbuf 4; "
+                 "lttng enable-event -k -s count -c $event $event; done")
         for name in ("snapshots", "rotating"):
             host.run(create(self.rng, name), check=False)
-        guest = host.start(f"{BUSY_GUEST} --vcpus 2 --until /tmp/count/enough")
+        guest = host.start("lttng track -k -s count --pid $$ >&2 && lttng start count >&2 && "
+                           f"exec {BUSY_GUEST} --vcpus 2 --until /tmp/count/enough")
+        guest.wait_for("Tracing started")
         for _ in range(4):
             self.at_once(self.rng.sample(list(DISTURBANCES), 3))
             listed = host.run("lttng --no-sessiond list count", check=False)
             assert not listed.status, f"lttng-sessiond died in that step: {listed.stderr}"
         host.run("touch /tmp/count/enough")
         counts = json.loads(guest.wait().stdout)
+        host.run("lttng stop count")
+        discarded = discarded_events(host.run("lttng --mi xml list count").stdout)
         host.run("lttng destroy count")
         host.get("/tmp/count/trace", folder)
+        for event in (EXIT, SPAN):
+            self.check_count(Trace(folder, event, lossy=bool(discarded[event])), event,
+                             discarded[event], counts)
 
-        messages = subprocess.check_output(["babeltrace2", folder, "-c", "sink.utils.counter"],
-                                           text=True)
-        lane = host.read("/sys/module/lttng_probe_kvm_x86/parameters/lane").strip()
-        if re.search(r"\b[1-9]\d* Discarded", messages):
-            self.done[f"counts with loss that LTTng reported, lane={lane}"] += 1
-            return
-        trace = Trace(folder)
-        for event in COUNTED:
-            assert_counted(trace, event, counts)
-            self.done[f"exact counts of {event}, lane={lane}"] += 1
+    def check_count(self, trace: Trace, event: str, discarded: int, guest: Json) -> None:
+        exits = sum(vcpu["stats"]["exits"] for vcpu in guest["vcpus"])
+        # A vCPU's last exit has no span, but counts as a discarded one if it was missed.
+        least = exits - len(guest["vcpus"]) * (event == SPAN)
+        assert least <= len(trace.events) + discarded <= min(exits, least + discarded), (
+            f"{event}: {len(trace.events)} recorded and {discarded} discarded, of {exits} exits")
+        if not discarded:
+            assert_counted(trace, event, guest)
+        lane = self.host.read("/sys/module/lttng_probe_kvm_x86/parameters/lane").strip()
+        self.done[f"exact counts of {event}{', with discards' * bool(discarded)}, lane={lane}"] += 1
 
     def upheave(self) -> None:
         self.at_once([self.rng.choice(list(UPHEAVALS)), *self.rng.sample(list(DISTURBANCES), 2)])

@@ -29,11 +29,20 @@ def on(name: str, script: str, alone: bool = False) -> str:
             f"bash -c {shlex.quote(script)}")
 
 
-def create(rng: Random, name: str | None = None) -> str:
-    name = name or session(rng)
+def create(rng: Random, name: str) -> str:
     return on(name, f"lttng create $s -o /tmp/chaos/$s {'--snapshot' * (name == 'snapshots')} && "
               "lttng enable-channel -k -s $s all --subbuf-size 32k --num-subbuf 2 && "
               f"lttng enable-event -k -s $s -c all {rng.choice(RULES)} && lttng start $s")
+
+
+def destroy(name: str) -> str:
+    return on(name, "lttng destroy $s", alone=True)
+
+
+def create_anew(rng: Random) -> str:
+    """The name is nearly always taken, so this first destroys the session that has it."""
+    name = session(rng)
+    return f"{destroy(name)}; rm -rf /tmp/chaos/{name}; {create(rng, name)}"
 
 
 def ftrace(rng: Random) -> str:
@@ -43,7 +52,7 @@ def ftrace(rng: Random) -> str:
 
 # These leave a tracing session that counts exits undisturbed.
 DISTURBANCES: dict[str, Callable[[Random], str]] = {
-    "create": create,
+    "create": create_anew,
     "restart": lambda rng: on(session(rng), "lttng stop $s; lttng start $s"),
     "stop": lambda rng: on(session(rng), "lttng stop $s"),
     "enable": lambda rng: on(session(rng),
@@ -51,7 +60,7 @@ DISTURBANCES: dict[str, Callable[[Random], str]] = {
     "rotate": lambda rng: on("rotating", "lttng rotate $s"),
     "snapshot": lambda rng: on("snapshots", "lttng snapshot record -s $s"),
     "regenerate": lambda rng: on(session(rng), "lttng regenerate statedump -s $s"),
-    "destroy": lambda rng: on(session(rng), "lttng destroy $s", alone=True),
+    "destroy": lambda rng: destroy(session(rng)),
     "run a VM": lambda rng: f"{BUSY_GUEST} --vms {rng.randint(1, 2)} --vcpus {rng.randint(1, 3)}",
     "kill a VM": lambda rng: (f"{BUSY_GUEST} --vcpus 2 --until /never & "
                               f"sleep {rng.uniform(0, 2):.2f}; kill -KILL $!; ! wait $!"),
@@ -67,8 +76,8 @@ DISTURBANCES: dict[str, Callable[[Random], str]] = {
 
 def reload_module(rng: Random) -> str:
     lane = rng.choice(("auto", "mirror"))
-    destroy = on("snapshots", on("rotating", "lttng destroy --all", alone=True), alone=True)
-    return (f"{destroy}; rmmod lttng_probe_kvm_x86; status=$?; "
+    destroy_all = on("snapshots", on("rotating", "lttng destroy --all", alone=True), alone=True)
+    return (f"{destroy_all}; rmmod lttng_probe_kvm_x86; status=$?; "
             f"modprobe lttng-probe-kvm-x86 lane={lane} && exit $status")
 
 

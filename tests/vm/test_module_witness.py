@@ -3,12 +3,12 @@
 
 import errno
 import re
-from xml.etree import ElementTree
 
 import pytest
 
 from moduletests.ftrace import TRACEFS
-from moduletests.recording import Scratch, assert_counted, in_lane, install_program
+from moduletests.recording import (Scratch, assert_counted, discarded_events, in_lane,
+                                   install_program)
 
 pytestmark = pytest.mark.not_target("intel")
 SESSION = """
@@ -42,9 +42,7 @@ def scratch(host, mirror_lane, tmp_path):
 
 
 def discarded(recorded):
-    channels = ElementTree.parse(recorded.local / "list.xml").iterfind(".//{*}channel")
-    return {each.findtext("{*}name"): int(each.findtext(".//{*}discarded_events"))
-            for each in channels}
+    return discarded_events((recorded.local / "list.xml").read_text())
 
 
 def assert_all_accounted_for(recorded, nr_vcpus):

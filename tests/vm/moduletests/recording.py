@@ -7,6 +7,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import Any, Iterator
+from xml.etree import ElementTree
 
 from lab import Host
 from lab.cache import call
@@ -97,6 +98,12 @@ def in_lane(host: Host, lane: str) -> Iterator[None]:
         if lane == "mirror":
             unpin(host)
             reload(host)
+
+
+def discarded_events(listing: str) -> dict[str | None, int]:
+    """Each channel's count, from what `lttng --mi xml list SESSION` printed."""
+    return {channel.findtext("{*}name"): int(channel.findtext(".//{*}discarded_events", ""))
+            for channel in ElementTree.fromstring(listing).iterfind(".//{*}channel")}
 
 
 def assert_counted(trace: Trace, event: str, guest: Json) -> None:
