@@ -95,6 +95,7 @@ def ways(host: Host) -> dict[str, ContextManager[None]]:
         "a span that a filter rejects": lttng(host, "direct", "vmexit_span",
                                               "duration_ns > 1000000000"),
         "entry and exit, mirror lane": lttng(host, "mirror", PAIR),
+        "vmexit_span, mirror lane": lttng(host, "mirror", "vmexit_span"),
     }
 
 
