@@ -5,7 +5,9 @@
 
 run_bench = PYTHONPATH=tests $(PYTHON) -m bench --target $(TARGET) --folder $(BUILD)/bench
 
-bench: lab-deps tools
+bench: lab-deps
+	@$(call install_deps,bench)
+	@$(build_tools)
 	@$(run_bench) $(BENCH_FLAGS)
 
 bench-quick: lab-deps

@@ -5,6 +5,7 @@ DEB_STAGE = $(BUILD)/deb-stage
 
 .PHONY: deb check-packages
 deb:
+	@$(call install_deps,tools packaging)
 	rm -rf $(DEB_STAGE) && mkdir -p $(DEB_STAGE)/lttng-kvm
 	tar -c --exclude-vcs --exclude=./build --exclude=./$(BUILD) --exclude='.*_cache' \
 		--exclude=__pycache__ --exclude='*.o' --exclude='*.ko' --exclude='*.mod*' \
@@ -17,5 +18,6 @@ deb:
 	@ls $(BUILD)/deb/*.deb
 
 # Installs the packages in clean Debian roots and boots them. It needs root.
-check-packages: deps
+check-packages: lab-deps
+	@$(call install_deps,tests packaging package-tests)
 	$(PYTHON) -m pytest tests/package/test_roots.py tests/package/test_doctor_fixes.py

@@ -10,7 +10,9 @@ FUZZ_CFLAGS := -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-reco
 
 .PHONY: fuzz fuzzers fuzz-programs
 
-fuzz: fuzzers
+fuzz:
+	@$(call install_deps,tools fuzz)
+	@$(MAKE) --no-print-directory fuzzers
 	@PYTHONPATH=tests $(PYTHON) -m fuzz $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 fuzzers:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 .PHONY: lint tidy-flags
 lint:
+	@$(call install_deps,tools lab lint)
 	scripts/lint
 	tests/lab/run --lint-module
 

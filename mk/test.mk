@@ -4,14 +4,29 @@
 TARGET ?= amd
 TARGETS ?= $(TARGET)
 
-.PHONY: check check-all demo
+# What the tests that boot nothing need. They run with the lab's tests on amd.
+QUICK_DEPS := tests fuzz page-tests packaging package-tests
+build_tools = $(MAKE) --no-print-directory -j$$(nproc) tools
+run_tests = PYTHONPATH=tests $(PYTHON) -m lab.check
+
+.PHONY: check check-quick check-short check-all demo
 
 check-all: TARGETS = amd amd-trixie arm64 riscv64 intel
 check check-all: lab-deps
-	@$(call install_deps,tests fuzz page-tests packaging package-tests)
-	@$(MAKE) --no-print-directory -j$$(nproc) tools
-	@PYTHONPATH=tests $(PYTHON) -m lab.check $(TARGETS)
+	@$(call install_deps,$(if $(filter amd,$(TARGETS)),$(QUICK_DEPS),tests))
+	@$(build_tools)
+	@$(run_tests) whole --targets $(TARGETS)
+
+check-quick: lab-deps
+	@$(call install_deps,$(QUICK_DEPS))
+	@$(build_tools)
+	@$(run_tests) quick
+
+check-short: lab-deps
+	@$(call install_deps,tests)
+	@$(build_tools)
+	@$(run_tests) short --targets $(TARGETS)
 
 demo: lab-deps
-	@$(MAKE) --no-print-directory -j$$(nproc) tools
+	@$(build_tools)
 	@tests/demo/run $(TARGET) $(BUILD)/demo $(BUILD)/lttng-kvm

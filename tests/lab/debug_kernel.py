@@ -2,9 +2,10 @@
 """A small kernel with the checkers on, built from Debian's source."""
 
 import shutil
+import subprocess
 from pathlib import Path
 
-from .cache import JOBS, LabError, call, entry
+from .cache import JOBS, TREE, LabError, call, entry
 from .debian import Archive
 
 CONFIG = Path(__file__).with_name("debug.config")
@@ -17,6 +18,7 @@ def _options(config: Path) -> list[str]:
 def debug_kernel_root(suite: str) -> Path:
     """A root in which that kernel and its build tree lie as Debian's packages would."""
     def make(root: Path) -> None:
+        subprocess.run([TREE / "scripts/deps", TREE / "deps/debug-kernel.txt"], check=True)
         archive, package = Archive(suite), root / "package"
         archive.unpack([name for name in archive.closure(["linux-source"])
                         if name.startswith("linux-source")], package)

@@ -13,6 +13,8 @@ from lab.cache import TREE
 from moduletests import ftrace
 from moduletests.recording import EVERY_EXIT, INTERRUPTS, LANES, Scratch, assert_counted, in_lane
 
+pytestmark = pytest.mark.short
+
 SPIN_MS = 200
 PC_FIELDS = {"x86": "guest_rip", "arm64": "vcpu_pc", "riscv": "sepc"}
 # tests/guest/payload.h

@@ -10,6 +10,8 @@ from moduletests import ftrace
 from moduletests.headers import compile_tables, printed_tables
 from moduletests.recording import EVERY_EXIT, Scratch, assert_counted
 
+pytestmark = pytest.mark.short
+
 SNAPSHOTS = 12
 HEADERS = {
     "x86": ["arch/x86/include/uapi/asm/" + name for name in ("kvm.h", "vmx.h", "svm.h")],
