@@ -4,8 +4,17 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "kvm/stock.h"
+#include "kvm/arch.h"
 #include "schema.h"
+
+static bool decode_stock_reason(const struct event *event, const struct field *field, GString *out)
+{
+	const struct stock_probe *stock = arch_stock_probe(event->class);
+
+	return stock && !strcmp(field->name, stock->reason_field) &&
+	       stock->decode(event_integer_named(event, stock->isa_field),
+			     event_integer_named(event, stock->reason_field), out);
+}
 
 bool decode_meaning(const struct names *names, const struct event *event, const struct field *field,
 		    GString *out)
@@ -23,23 +32,25 @@ bool decode_meaning(const struct names *names, const struct event *event, const 
 		g_string_append(out, "unavailable");
 		return true;
 	}
-	return !strcmp(field->name, "exit_reason") && stock_is_exit(event->class) &&
-	       stock_decode(event, out);
+	return decode_stock_reason(event, field, out);
 }
 
-/* The kernel doesn't say which fields are addresses or bits, but it names them alike. */
+/* The kernel doesn't say which fields are addresses or bits, but their names give them away. */
 static bool reads_best_in_hex(const struct field *field)
 {
-	static const char *const endings[] = { "rip",	    "pc",   "gpa",  "gva",   "hva",
-					       "ipa",	    "gfn",  "pfn",  "addr",  "address",
-					       "pte",	    "port", "insn", "ecx",   "function",
-					       "val",	    "data", "role", "info1", "info2",
-					       "error_code" };
+	static const char *const endings[] = {
+		"rip",	"pc",	   "gpa", "gva",  "hva", "gfn",	 "pfn",
+		"addr", "address", "pte", "insn", "val", "data",
+	};
 
-	for (size_t i = 0; !field->is_signed && i < G_N_ELEMENTS(endings); i++)
+	if (field->base == 16)
+		return true;
+	if (field->is_signed)
+		return false;
+	for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)
 		if (g_str_has_suffix(field->name, endings[i]))
 			return true;
-	return field->base == 16;
+	return arch_is_hex_field(field->name);
 }
 
 static void append_integer(const struct field *field, uint64_t value, GString *out)

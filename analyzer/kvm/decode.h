@@ -5,7 +5,10 @@
 
 #include "kvm/names.h"
 
-/* Appends what an integer means: by the rows, else the CTF enumeration, else stock's tables. */
+/*
+ * Appends what an integer means: by the trace's tables, else by the field's CTF enumeration, else
+ * by what is known of the stock probe. False if none of them has a meaning for it.
+ */
 bool decode_meaning(const struct names *names, const struct event *event, const struct field *field,
 		    GString *out);
 /* Appends `name=value (meaning)` for each field. vm_pid and vm_tid only if `with_thread`. */

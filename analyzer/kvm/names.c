@@ -65,7 +65,7 @@ void names_destroy(struct names *names)
 	g_free(names);
 }
 
-static bool take_room(struct names *names)
+static bool reserve_row(struct names *names)
 {
 	if (names->nr_rows == MAX_ROWS) {
 		names->overflowed = true;
@@ -82,7 +82,7 @@ static void add_row(struct names *names, const struct event *event)
 	uint64_t id = event_integer_named(event, "id");
 	struct name_row *row;
 
-	if ((table && g_hash_table_contains(table->by_id, &id)) || !take_room(names))
+	if ((table && g_hash_table_contains(table->by_id, &id)) || !reserve_row(names))
 		return;
 	if (!table) {
 		table = g_new(struct name_table, 1);
@@ -143,7 +143,7 @@ static void add_rule(struct names *names, const struct event *event)
 	if (rule->shift >= 64 ||
 	    (siblings && (siblings->len == MAX_RULES_PER_EVENT ||
 			  g_ptr_array_find_with_equal_func(siblings, rule, same_rule, NULL))) ||
-	    !take_room(names)) {
+	    !reserve_row(names)) {
 		free_rule(rule);
 		return;
 	}
@@ -220,7 +220,7 @@ const char *names_of_value(const struct names *names, const char *event, const c
 	return name;
 }
 
-static uint64_t unextended(const struct event *event, const struct field *field)
+static uint64_t zero_extended(const struct event *event, const struct field *field)
 {
 	return event_integer(event, field) & (UINT64_MAX >> (64 - field->bits));
 }
@@ -232,11 +232,11 @@ static bool applies(const struct name_rule *rule, const struct event *event)
 	if (!rule->when_field[0])
 		return true;
 	when = event_class_field(event->class, rule->when_field, FIELD_INTEGER);
-	return when && (unextended(event, when) == rule->when_value ||
+	return when && (zero_extended(event, when) == rule->when_value ||
 			event_integer(event, when) == rule->when_value);
 }
 
-/* As in the kernel, a row uses up its bits. Those left over stay a number. */
+/* As in the kernel's __print_flags(), each bit is named once, and unnamed bits are shown in hex. */
 static void append_flags(const struct name_table *table, uint64_t value, GString *out)
 {
 	const char *bar = "";
@@ -267,10 +267,11 @@ bool names_decode(const struct names *names, const struct event *event, const st
 
 		if (strcmp(rule->field, field->name) != 0 || !applies(rule, event))
 			continue;
-		value = (unextended(event, field) >> rule->shift) & rule->mask;
+		value = (zero_extended(event, field) >> rule->shift) & rule->mask;
 		symbol = rule->is_flags && value ? NULL : names_lookup(names, rule->table, value);
 		if (!symbol &&
-		    (rule->is_flags ? !value : is_main(rule) && value == unextended(event, field)))
+		    (rule->is_flags ? !value
+				    : is_main(rule) && value == zero_extended(event, field)))
 			continue;
 		if (out->len > start)
 			g_string_append(out, ", ");

@@ -3,7 +3,7 @@
 #ifndef LTTNG_KVM_KVM_NAMES_H
 #define LTTNG_KVM_KVM_NAMES_H
 
-#include "trace/event.h"
+#include "kvm/events.h"
 
 struct name_row {
 	uint64_t id;
@@ -16,7 +16,10 @@ struct name_table {
 	GHashTable *by_id;
 };
 
-/* One kvm_statedump_enum_field row. */
+/*
+ * One kvm_statedump_enum_field row: `table` names the value (event.field >> shift) & mask, which is
+ * called `part`. If `when_field` is not empty, the rule holds only where that equals `when_value`.
+ */
 struct name_rule {
 	char *event, *field, *part, *table, *when_field;
 	uint64_t mask, when_value;

@@ -1,66 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Which events the model follows, and which of their fields it reads. */
+/* Decides, once for each event class, who gets its events. */
 #include "model/private.h"
-#include "kvm/stock.h"
 
-static void on_row(struct model *model, const struct binding *binding, const struct event *event,
-		   struct thread *thread)
-{
-	names_add(model->names, event);
-}
-
-/* KVM's events go by their kernel names. A text field starts with $, and "a|b" is a, or else b. */
-static const struct role {
-	const char *event;
-	handler *handle;
-	bool from_vcpu;
-	const char *arguments[MAX_ARGUMENTS];
-} roles[] = {
-	{ "kvm_entry", on_entry, true, {} },
-	{ "kvm_exit",
-	  on_exit_event,
-	  true,
-	  { "reason|exit_reason", "guest_rip|vcpu_pc|sepc", "isa" } },
-	{ SCHEMA_EVENT_SPAN, on_span, true, { "reason", "guest_rip", "duration_ns" } },
-	{ "kvm_userspace_exit", on_userspace_exit, true, {} },
-	{ "kvm_vcpu_wakeup", on_halt_end, true, { "ns", "waited" } },
-	{ "kvm_fpu", on_fpu, false, { "load" } },
-	{ "kvm_mmio", NULL, true, {} },
-	{ "kvm_fast_mmio", NULL, true, {} },
-	{ "kvm_pio", NULL, true, {} },
-	{ "kvm_msr", NULL, true, {} },
-	{ "kvm_cpuid", NULL, true, {} },
-	{ "kvm_hypercall", NULL, true, {} },
-	{ "kvm_hv_hypercall", NULL, true, {} },
-	{ "kvm_hvc_arm64", NULL, true, {} },
-	{ SCHEMA_EVENT_HOST, on_row, false, {} },
-	{ SCHEMA_EVENT_ENUM, on_row, false, {} },
-	{ SCHEMA_EVENT_ENUM_FIELD, on_row, false, {} },
-	{ SCHEMA_EVENT_GAP, on_gap, false, { "$event", "cpu", "error" } },
-	{ "sched_switch",
-	  on_switch,
-	  false,
-	  { "prev_tid", "$prev_comm", "prev_state", "next_tid", "$next_comm" } },
-	{ "sched_waking", on_waking, false, { "tid", "target_cpu" } },
-	{ "sched_wakeup", on_wakeup, false, { "tid", "target_cpu" } },
-	{ "sched_migrate_task", on_migrate, false, { "tid", "dest_cpu" } },
-	{ "lttng_statedump_process_state", on_task, false, { "tid", "pid", "$name" } },
-	{ "sched_process_fork", on_task, false, { "child_tid", "child_pid", "$child_comm" } },
-	{ "sched_process_exec", on_exec, false, { "tid", "$filename" } },
-	{ "sched_process_exit", on_task_exit, false, { "tid", "$comm" } },
+static const struct handler *const handlers[] = {
+	&entry_handler,	 &exit_handler,	      &span_handler,	      &userspace_exit_handler,
+	&fpu_handler,	 &halt_end_handler,   &switch_handler,	      &waking_handler,
+	&wakeup_handler, &migrate_handler,    &process_state_handler, &fork_handler,
+	&exec_handler,	 &task_exit_handler,  &gap_handler,	      &host_handler,
+	&enum_handler,	 &enum_field_handler,
 };
 
-static const struct field *find_argument(const struct event_class *class, const char *spec)
-{
-	g_auto(GStrv) choices = g_strsplit(spec + (spec[0] == '$'), "|", -1);
-	const struct field *field = NULL;
-
-	for (char **name = choices; *name && !field; name++)
-		field = event_class_field(class, *name,
-					  spec[0] == '$' ? FIELD_TEXT : FIELD_INTEGER);
-	return field;
-}
-
+/* Our events have a field for a process or thread id. Others may have one of LTTng's contexts. */
 static const struct field *find_id(const struct event_class *class, const char *ours,
 				   const char *context, const char *namespaced)
 {
@@ -71,30 +21,14 @@ static const struct field *find_id(const struct event_class *class, const char *
 	return field ? field : event_class_context(class, namespaced, FIELD_INTEGER);
 }
 
-static void take_role(struct model *model, const struct role *role, const struct event_class *class,
-		      struct binding *b)
+static void bind_handler(struct model *model, const struct handler *handler,
+			 const struct event_class *class, struct binding *b)
 {
-	struct model_private *p = model->private;
-	bool is_ours = event_class_field(class, SCHEMA_FIELD_VM_TID, FIELD_INTEGER);
-
-	b->handle = role->handle;
-	b->from_vcpu = role->from_vcpu;
-	for (int i = 0; i < MAX_ARGUMENTS && role->arguments[i]; i++)
-		b->arguments[i] = find_argument(class, role->arguments[i]);
-	/* Stock's entry has garbage for an id. */
-	if (b->handle == on_exit_event || b->handle == on_span ||
-	    (b->handle == on_entry && is_ours))
-		b->vcpu_id = event_class_field(class, SCHEMA_FIELD_VCPU_ID, FIELD_INTEGER);
-	if (b->handle == on_exit_event || b->handle == on_span)
-		reasons_learn(model, class);
-	if (stock_is_exit(class)) {
-		b->handle = on_stock_exit;
-		p->is_stock = true;
-	}
-	p->has_entries |= b->handle == on_entry;
-	p->has_spans |= b->handle == on_span;
-	p->has_switches |= b->handle == on_switch;
-	p->has_wakeups |= b->handle == on_wakeup;
+	b->handle = handler->handle;
+	b->from_vcpu = handler->from_vcpu;
+	b->fields = event_spec_resolve(&handler->spec, class);
+	if (handler->bind)
+		handler->bind(model, b, class);
 }
 
 static void clear_listener(void *listener)
@@ -135,6 +69,7 @@ void binding_free(void *binding)
 
 	if (b->listeners)
 		g_array_unref(b->listeners);
+	g_free(b->fields);
 	g_free(b);
 }
 
@@ -142,19 +77,17 @@ void *model_bind(void *data, const struct event_class *class)
 {
 	struct model *model = data;
 	struct model_private *p = model->private;
-	const char *kvm_name = event_class_kvm_name(class);
-	char *name = kvm_name ? g_strconcat("kvm_", kvm_name, NULL) : g_strdup(class->name);
+	char *name = event_kernel_name(class->name);
 	struct binding b = {
+		.from_vcpu = !strcmp(name, "kvm_mmio") || arch_is_vcpu_event(name),
 		.pid = find_id(class, SCHEMA_FIELD_VM_PID, "pid", "vpid"),
 		.tid = find_id(class, SCHEMA_FIELD_VM_TID, "tid", "vtid"),
 	};
 
-	for (size_t i = 0; i < G_N_ELEMENTS(roles); i++)
-		if (!strcmp(name, roles[i].event))
-			take_role(model, &roles[i], class, &b);
+	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
+		if (!strcmp(name, handlers[i]->spec.name))
+			bind_handler(model, handlers[i], class, &b);
 	g_hash_table_add(p->declared, name);
-	if (b.handle == on_switch)
-		b.tid = b.arguments[0];
 	b.listeners = find_listeners(p, class, name);
 	if (!b.handle && !b.listeners)
 		return NULL;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/progress.h"
 #include "model/private.h"
-#include "kvm/stock.h"
 
 static void draw_progress(void *data, double fraction)
 {
@@ -139,7 +138,7 @@ static bool take_event(void *data, const struct event *event)
 	if (G_UNLIKELY(model->stop))
 		return false;
 	if (b->handle)
-		b->handle(model, b, event, thread);
+		b->handle(model, b->fields, event, thread);
 	if (b->listeners)
 		notify(model, b, event, thread);
 	return !model->stop;
@@ -162,7 +161,8 @@ static void take_progress(void *data, double fraction)
 		model->progress(model->progress_data, fraction);
 }
 
-/* Damage that nothing follows reaches to the end, which is known only now. */
+/* Loss with no known beginning or end reaches to the trace's, which are known only after reading.
+ */
 static void bound_loss(struct model *model)
 {
 	for (unsigned int i = 0; i < model->loss.ranges->len; i++) {
@@ -184,6 +184,7 @@ bool model_read(struct model *model, struct trace *trace, GError **err)
 		.event = take_event,
 		.loss = p->quiet ? NULL : take_loss,
 		.progress = take_progress,
+		.start_event = SCHEMA_EVENT_HOST,
 		.positions = &p->positions,
 	};
 	bool ok;
@@ -215,25 +216,23 @@ bool model_read(struct model *model, struct trace *trace, GError **err)
 
 bool model_read_names(struct model *model, struct trace *trace, GError **err)
 {
-	struct model *scout = model_create(NULL);
+	struct model *first_pass = model_create(NULL);
 	bool ok;
 
-	scout->private->quiet = true;
-	scout->progress = model->progress;
-	scout->progress_data = model->progress_data;
-	ok = model_read(scout, trace, err);
-	SWAP(model->names, scout->names);
-	SWAP(model->private->tasks, scout->private->tasks);
-	model->private->isa = scout->private->isa;
+	first_pass->private->quiet = true;
+	first_pass->progress = model->progress;
+	first_pass->progress_data = model->progress_data;
+	ok = model_read(first_pass, trace, err);
+	SWAP(model->names, first_pass->names);
+	SWAP(model->private->tasks, first_pass->private->tasks);
+	model->private->stock_isa = first_pass->private->stock_isa;
 	model->private->names_known = true;
-	model_destroy(scout);
+	model_destroy(first_pass);
 	return ok;
 }
 
 void model_finish(struct model *model)
 {
-	struct model_private *p = model->private;
-
 	for (unsigned int i = 0; i < model->vcpus->len && !model->stop; i++) {
 		const struct vcpu *vcpu = model->vcpus->pdata[i];
 		struct thread *thread = thread_find(model, vcpu->thread_key);
@@ -242,42 +241,5 @@ void model_finish(struct model *model)
 		exit_close(model, thread, false, 0);
 	}
 	gaps_finish(model);
-	if (p->is_stock && !model->names->nr_rows)
-		warning(stock_has_names()
-				? STOCK_NOTE
-				: "this trace carries no names for its exits, and lttng-kvm was built without x86 headers");
-	if (p->guessed_threads)
-		warning("some events don't say which thread fired them, and were paired by CPU. Record with 'lttng add-context -k -t pid -t tid'");
-	if (model->names->overflowed)
-		warning("the trace has more table rows than the limit; later ones are ignored");
-	if (model->names->schema > SCHEMA_VERSION)
-		warning("the trace has schema %u, and this lttng-kvm knows %d; what is new is ignored",
-			model->names->schema, SCHEMA_VERSION);
-}
-
-bool model_has_event(const struct model *model, const char *name)
-{
-	return g_hash_table_contains(model->private->declared, name);
-}
-
-bool model_require_exits(const struct model *model, GError **err)
-{
-	if (!model_has_event(model, "kvm_exit") && !model->private->has_spans)
-		return error_set(
-			err,
-			"the trace has no exits: it needs kvm_x86_exit and kvm_x86_entry (kvm_arm64_*, kvm_riscv_*), or " SCHEMA_EVENT_SPAN
-			". Record with 'lttng-kvm record'");
-	if (!model->private->has_entries && !model->private->has_spans)
-		warning("exits can't be timed: %.*sentry was not recorded",
-			(int)(strlen(model->private->exit_event) - strlen("exit")),
-			model->private->exit_event);
-	return model_require_guests(model, err);
-}
-
-bool model_require_guests(const struct model *model, GError **err)
-{
-	return model->vcpus->len || model->loss.ranges->len ||
-	       error_set(
-		       err,
-		       "the trace has no KVM events from a vCPU: no guest ran while it was recorded");
+	limits_warn(model);
 }

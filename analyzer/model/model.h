@@ -7,17 +7,18 @@
  *	model_read(model, trace, &err);		again for each later chunk, if any
  *	model_finish(model);
  *
- * Rows can follow the exits that they name, so ask for names after reading, or call
- * model_read_names() first. Keep the trace open for as long as event classes are in use.
+ * A trace's tables can come after the exits that they name, so ask for names after reading, or
+ * call model_read_names() first. Keep the trace open for as long as event classes are in use.
  */
 #ifndef LTTNG_KVM_MODEL_MODEL_H
 #define LTTNG_KVM_MODEL_MODEL_H
 
 #include "base/times.h"
+#include "kvm/names.h"
+#include "kvm/open.h"
+#include "schema.h"
 #include "trace/loss.h"
 #include "trace/spec.h"
-#include "kvm/names.h"
-#include "schema.h"
 
 struct filter {
 	int64_t pid, vcpu; /* -1: any */
@@ -43,7 +44,9 @@ enum vcpu_state {
 /* "guest", "kvm", "vmm", "polling", "asleep", "preempted", "unknown" */
 extern const char *const state_names[NR_STATES];
 
-/* A thread's run of one vCPU. Two VMs in one process differ by `tid`. Lives as long as the model.
+/*
+ * One vCPU as run by one thread. If a process has two VMs, only `tid` tells their vCPUs apart.
+ * Lives as long as the model.
  */
 struct vcpu {
 	unsigned int index; /* in model->vcpus */
@@ -110,8 +113,8 @@ struct model {
 
 	char *hostname;
 	int64_t trace_begin; /* known by the first callback */
-	int64_t begin,
-		end; /* what was read, within the filter's times. `end` is known after reading */
+	/* What was read, within the filter's times. `end` is known after reading. */
+	int64_t begin, end;
 	GPtrArray *vcpus; /* struct vcpu *, also those that the filter rejects */
 	struct names *names;
 	struct loss loss;
@@ -134,8 +137,7 @@ bool model_read(struct model *model, struct trace *trace, GError **err);
 /* Delivers the exits that are still open, untimed, and warns of what limits the answer. */
 void model_finish(struct model *model);
 
-/* Whether the trace declares this event: "sched_switch", or a KVM one by its kernel name,
- * "kvm_pio". */
+/* Whether the trace declares this event. A KVM event goes by its kernel name: "kvm_pio". */
 bool model_has_event(const struct model *model, const char *name);
 /* After reading: fails, naming the events to record, if the trace has neither exits nor spans. */
 bool model_require_exits(const struct model *model, GError **err);

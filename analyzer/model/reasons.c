@@ -1,7 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What an exit's reason is called, and whether it is a halt. */
 #include "model/private.h"
-#include "kvm/stock.h"
+
+static void on_table_row(struct model *model, const void *fields, const struct event *event,
+			 struct thread *thread)
+{
+	names_add(model->names, event);
+}
+
+const struct handler host_handler = {
+	.spec = { .name = SCHEMA_EVENT_HOST },
+	.handle = on_table_row,
+};
+
+const struct handler enum_handler = {
+	.spec = { .name = SCHEMA_EVENT_ENUM },
+	.handle = on_table_row,
+};
+
+const struct handler enum_field_handler = {
+	.spec = { .name = SCHEMA_EVENT_ENUM_FIELD },
+	.handle = on_table_row,
+};
 
 void reasons_learn(struct model *model, const struct event_class *class)
 {
@@ -20,34 +40,33 @@ void reasons_learn(struct model *model, const struct event_class *class)
 	}
 }
 
-static const char *name_in_rows(const struct model *model, uint32_t reason)
+static const char *name_in_tables(const struct model *model, uint32_t reason)
 {
 	const struct model_private *p = model->private;
 	const struct names *names = model->names;
+	const char *table = arch_reason_table(names->isa, p->stock_isa);
 	const char *name =
 		p->exit_event ? names_of_value(names, p->exit_event, SCHEMA_FIELD_REASON, reason)
 			      : NULL;
 
 	if (!name)
 		name = names_of_value(names, SCHEMA_EVENT_SPAN, SCHEMA_FIELD_REASON, reason);
-	/* A filter can have kept the tables and dropped the rows that point to them. */
-	if (!name && (p->isa == ISA_VMX || !g_strcmp0(names->isa, "vmx")))
-		name = names_lookup(names, SCHEMA_TABLE_VMX, reason);
-	else if (!name && (p->isa == ISA_SVM || !g_strcmp0(names->isa, "svm")))
-		name = names_lookup(names, SCHEMA_TABLE_SVM, reason);
+	/* An LTTng filter can keep the tables, yet drop the rows that bind them to fields. */
+	if (!name && table)
+		name = names_lookup(names, table, reason);
 	return name;
 }
 
 const char *model_reason_name(struct model *model, uint32_t reason)
 {
 	struct model_private *p = model->private;
-	const char *name = name_in_rows(model, reason);
+	const char *name = name_in_tables(model, reason);
 	char number[16];
 
 	if (!name)
 		name = g_hash_table_lookup(p->labels, GUINT_TO_POINTER(reason));
-	if (!name && p->is_stock)
-		name = stock_name(p->isa, reason);
+	if (!name && p->stock)
+		name = p->stock->reason_name(p->stock_isa, reason);
 	if (name)
 		return name;
 	g_snprintf(number, sizeof(number), "0x%x", reason);
@@ -56,11 +75,8 @@ const char *model_reason_name(struct model *model, uint32_t reason)
 
 bool model_reason_is_halt(struct model *model, uint32_t reason)
 {
-	/* For traces without rows: stock's, and a chunk or snapshot that has only the enumeration.
-	 */
-	static const char *const usual[] = { "HLT", "hlt", "idle-halt", "WFx", NULL };
-
 	if (names_table(model->names, SCHEMA_TABLE_HALTS))
 		return names_lookup(model->names, SCHEMA_TABLE_HALTS, reason);
-	return g_strv_contains(usual, model_reason_name(model, reason));
+	/* The stock probe's traces have no tables, and a chunk or a snapshot may lack them. */
+	return arch_is_halt_reason(model_reason_name(model, reason));
 }

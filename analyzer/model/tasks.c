@@ -41,23 +41,55 @@ void task_rename(struct model *model, int32_t tid, const struct comm *comm)
 		task->comm = *comm;
 }
 
-void on_task(struct model *model, const struct binding *b, const struct event *event,
-	     struct thread *thread)
+struct task_fields {
+	const struct field *tid, *pid, *comm;
+};
+
+static void on_task(struct model *model, const void *fields, const struct event *event,
+		    struct thread *thread)
 {
-	int32_t tid = (int32_t)event_integer(event, b->arguments[0]);
-	struct comm comm = comm_read(event, b->arguments[2]);
+	const struct task_fields *f = fields;
+	int32_t tid = (int32_t)event_integer(event, f->tid);
+	struct comm comm = comm_read(event, f->comm);
 	struct task *task = task_get(model, tid);
 
 	if (task)
-		task->pid = (int32_t)event_integer(event, b->arguments[1]);
+		task->pid = (int32_t)event_integer(event, f->pid);
 	task_rename(model, tid, &comm);
 }
 
-void on_exec(struct model *model, const struct binding *b, const struct event *event,
-	     struct thread *thread)
+const struct handler process_state_handler = {
+	.spec = {
+		.name = "lttng_statedump_process_state",
+		EVENT_FIELDS(struct task_fields,
+			     INTEGER_FIELD(struct task_fields, tid),
+			     INTEGER_FIELD(struct task_fields, pid),
+			     TEXT_FIELD_NAMED(struct task_fields, comm, "name")),
+	},
+	.handle = on_task,
+};
+
+const struct handler fork_handler = {
+	.spec = {
+		.name = "sched_process_fork",
+		EVENT_FIELDS(struct task_fields,
+			     INTEGER_FIELD_NAMED(struct task_fields, tid, "child_tid"),
+			     INTEGER_FIELD_NAMED(struct task_fields, pid, "child_pid"),
+			     TEXT_FIELD_NAMED(struct task_fields, comm, "child_comm")),
+	},
+	.handle = on_task,
+};
+
+struct exec_fields {
+	const struct field *tid, *filename;
+};
+
+static void on_exec(struct model *model, const void *fields, const struct event *event,
+		    struct thread *thread)
 {
-	int32_t tid = (int32_t)event_integer(event, b->arguments[0]);
-	const struct value *path = b->arguments[1] ? &event->values[b->arguments[1]->index] : NULL;
+	const struct exec_fields *f = fields;
+	int32_t tid = (int32_t)event_integer(event, f->tid);
+	const struct value *path = f->filename ? &event->values[f->filename->index] : NULL;
 	const char *slash, *name;
 	struct comm comm = {};
 
@@ -70,18 +102,44 @@ void on_exec(struct model *model, const struct binding *b, const struct event *e
 	task_rename(model, tid, &comm);
 }
 
-void on_task_exit(struct model *model, const struct binding *b, const struct event *event,
-		  struct thread *thread)
+const struct handler exec_handler = {
+	.spec = {
+		.name = "sched_process_exec",
+		EVENT_FIELDS(struct exec_fields,
+			     INTEGER_FIELD(struct exec_fields, tid),
+			     TEXT_FIELD(struct exec_fields, filename)),
+	},
+	.handle = on_exec,
+};
+
+struct task_exit_fields {
+	const struct field *tid, *comm;
+};
+
+/* A VM's process is remembered after it exits, because reports need its name. */
+static void on_task_exit(struct model *model, const void *fields, const struct event *event,
+			 struct thread *thread)
 {
-	int32_t tid = (int32_t)event_integer(event, b->arguments[0]);
+	const struct task_exit_fields *f = fields;
+	int32_t tid = (int32_t)event_integer(event, f->tid);
 	const struct task *task = task_find(model, tid);
-	struct comm comm = comm_read(event, b->arguments[1]);
+	struct comm comm = comm_read(event, f->comm);
 
 	if (task && task->is_vm)
 		task_rename(model, tid, &comm);
 	else
 		g_hash_table_remove(model->private->tasks, GINT_TO_POINTER(tid));
 }
+
+const struct handler task_exit_handler = {
+	.spec = {
+		.name = "sched_process_exit",
+		EVENT_FIELDS(struct task_exit_fields,
+			     INTEGER_FIELD(struct task_exit_fields, tid),
+			     TEXT_FIELD(struct task_exit_fields, comm)),
+	},
+	.handle = on_task_exit,
+};
 
 const char *model_vm_name(const struct model *model, int32_t pid)
 {

@@ -64,6 +64,10 @@ static struct vcpu *vcpu_get(struct model *model, int32_t key, int32_t pid, uint
 	return vcpu;
 }
 
+/*
+ * The key of the thread that fired an event with no usable tid: whoever the scheduler's events put
+ * on that CPU, or else a negative key that stands for the CPU. 0 if it is no vCPU's thread.
+ */
 static int32_t key_of(struct model *model, const struct binding *b, const struct event *event)
 {
 	const struct cpu *cpu;
@@ -90,7 +94,8 @@ static int32_t pid_of(struct model *model, const struct binding *b, const struct
 	return task ? task->pid : 0;
 }
 
-/* A thread is new, has learned its vCPU's id, has moved to another vCPU, or reuses a tid. */
+/* Called if a thread is new, has learned its vCPU's id, has moved to another vCPU, or reuses a tid.
+ */
 static struct thread *attach(struct model *model, struct thread *thread, int32_t key, int32_t pid,
 			     uint32_t id)
 {

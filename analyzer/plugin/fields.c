@@ -148,8 +148,7 @@ static void copy_scalar(bt_field *to, const bt_field *from, const bt_field_class
 	} else if (is(class, BT_FIELD_CLASS_TYPE_SIGNED_INTEGER)) {
 		bt_field_integer_signed_set_value(to, bt_field_integer_signed_get_value(from));
 	} else if (is(class, BT_FIELD_CLASS_TYPE_STRING)) {
-		/* In Babeltrace 2.0 an empty string keeps its old text, and only the length tells.
-		 */
+		/* Babeltrace 2.0 leaves old text in an empty string: trust the length. */
 		must_succeed(bt_field_string_set_value(to, bt_field_string_get_length(from)
 								   ? bt_field_string_get_value(from)
 								   : ""));

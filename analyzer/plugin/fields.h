@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Deep copies of libbabeltrace2's fields. A filter can't add to an event; it has to make another.
- */
+/* Deep copies of libbabeltrace2's fields, with which the filter makes a longer event. */
 #ifndef LTTNG_KVM_PLUGIN_FIELDS_H
 #define LTTNG_KVM_PLUGIN_FIELDS_H
 

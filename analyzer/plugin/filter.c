@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* filter.lttng-kvm.decode: passes everything on, and gives KVM's events a `decoded` field. */
 #include "kvm/decode.h"
-#include "plugin/twins.h"
+#include "plugin/maps.h"
 #include "trace/babeltrace/event.h"
 
 struct filter {
 	bt_self_message_iterator *self;
 	bt_message_iterator *upstream;
 	GQueue ready;
-	struct twins twins;
+	struct maps maps;
 	struct bt_converter converter;
 	GString *text;
 };
@@ -28,7 +28,7 @@ static const char *describe(GString *text, const struct names *names, const stru
 }
 
 static bt_message *create_event(struct filter *f, const bt_message *m,
-				const struct twin_stream *stream, const bt_event_class *class)
+				const struct mapped_stream *stream, const bt_event_class *class)
 {
 	uint64_t time;
 
@@ -46,22 +46,22 @@ static bt_message *create_event(struct filter *f, const bt_message *m,
 static bt_message *pass_event(struct filter *f, const bt_message *m)
 {
 	const bt_event *from = bt_message_event_borrow_event_const(m);
-	struct twin_stream *stream = twin_stream(&f->twins, bt_event_borrow_stream_const(from));
-	const struct twin_event *twin = twin_event(stream, bt_event_borrow_class_const(from));
-	bt_message *out = must_exist(create_event(f, m, stream, twin->to));
+	struct mapped_stream *stream = map_stream(&f->maps, bt_event_borrow_stream_const(from));
+	const struct mapped_event *mapped = map_event(stream, bt_event_borrow_class_const(from));
+	bt_message *out = must_exist(create_event(f, m, stream, mapped->to));
 	bt_event *to = bt_message_event_borrow_event(out);
-	struct event event = { .class = twin->class };
+	struct event event = { .class = mapped->class };
 
 	field_copy(bt_event_borrow_common_context_field(to),
 		   bt_event_borrow_common_context_field_const(from));
 	field_copy(bt_event_borrow_specific_context_field(to),
 		   bt_event_borrow_specific_context_field_const(from));
 	field_copy(bt_event_borrow_payload_field(to), bt_event_borrow_payload_field_const(from));
-	if (twin->is_row || twin->is_decoded)
+	if (mapped->is_table_row || mapped->is_decoded)
 		bt_event_convert(&f->converter, from, &event);
-	if (twin->is_row)
+	if (mapped->is_table_row)
 		names_add(stream->trace->names, &event);
-	if (twin->is_decoded)
+	if (mapped->is_decoded)
 		must_succeed(bt_field_string_set_value(
 			bt_field_structure_borrow_member_field_by_name(
 				bt_event_borrow_payload_field(to), DECODED_FIELD),
@@ -71,8 +71,8 @@ static bt_message *pass_event(struct filter *f, const bt_message *m)
 
 static bt_message *pass_stream_beginning(struct filter *f, const bt_message *m)
 {
-	const struct twin_stream *stream =
-		twin_stream(&f->twins, bt_message_stream_beginning_borrow_stream_const(m));
+	const struct mapped_stream *stream =
+		map_stream(&f->maps, bt_message_stream_beginning_borrow_stream_const(m));
 	bt_message *out = must_exist(bt_message_stream_beginning_create(f->self, stream->to));
 	const bt_clock_snapshot *time;
 
@@ -87,21 +87,21 @@ static bt_message *pass_stream_end(struct filter *f, const bt_message *m)
 {
 	const bt_stream *from = bt_message_stream_end_borrow_stream_const(m);
 	bt_message *out =
-		must_exist(bt_message_stream_end_create(f->self, twin_stream(&f->twins, from)->to));
+		must_exist(bt_message_stream_end_create(f->self, map_stream(&f->maps, from)->to));
 	const bt_clock_snapshot *time;
 
 	if (bt_message_stream_end_borrow_stream_class_default_clock_class_const(m) &&
 	    bt_message_stream_end_borrow_default_clock_snapshot_const(m, &time))
 		bt_message_stream_end_set_default_clock_snapshot(out,
 								 bt_clock_snapshot_get_value(time));
-	twin_stream_end(&f->twins, from);
+	unmap_stream(&f->maps, from);
 	return out;
 }
 
 static bt_message *pass_packet_beginning(struct filter *f, const bt_message *m)
 {
 	const bt_packet *from = bt_message_packet_beginning_borrow_packet_const(m);
-	struct twin_stream *stream = twin_stream(&f->twins, bt_packet_borrow_stream_const(from));
+	struct mapped_stream *stream = map_stream(&f->maps, bt_packet_borrow_stream_const(from));
 
 	bt_packet_put_ref(stream->packet);
 	stream->packet = must_exist(bt_packet_create(stream->to));
@@ -118,8 +118,8 @@ static bt_message *pass_packet_beginning(struct filter *f, const bt_message *m)
 
 static bt_message *pass_packet_end(struct filter *f, const bt_message *m)
 {
-	const struct twin_stream *stream = twin_stream(
-		&f->twins,
+	const struct mapped_stream *stream = map_stream(
+		&f->maps,
 		bt_packet_borrow_stream_const(bt_message_packet_end_borrow_packet_const(m)));
 
 	if (!bt_stream_class_packets_have_end_default_clock_snapshot(
@@ -134,7 +134,7 @@ static bt_message *pass_packet_end(struct filter *f, const bt_message *m)
 static bt_message *pass_discarded_events(struct filter *f, const bt_message *m)
 {
 	bt_stream *to =
-		twin_stream(&f->twins, bt_message_discarded_events_borrow_stream_const(m))->to;
+		map_stream(&f->maps, bt_message_discarded_events_borrow_stream_const(m))->to;
 	bt_message *out;
 	uint64_t count;
 
@@ -158,7 +158,7 @@ static bt_message *pass_discarded_events(struct filter *f, const bt_message *m)
 static bt_message *pass_discarded_packets(struct filter *f, const bt_message *m)
 {
 	bt_stream *to =
-		twin_stream(&f->twins, bt_message_discarded_packets_borrow_stream_const(m))->to;
+		map_stream(&f->maps, bt_message_discarded_packets_borrow_stream_const(m))->to;
 	bt_message *out;
 	uint64_t count;
 
@@ -212,7 +212,7 @@ next(bt_self_message_iterator *self, bt_message_array_const out, uint64_t capaci
 		uint64_t nr_in;
 		int status = bt_message_iterator_next(f->upstream, &in, &nr_in);
 
-		/* All of the library's statuses share their values. */
+		/* The library's status enums use the same value for the same meaning. */
 		if (status)
 			return status;
 		for (uint64_t i = 0; i < nr_in; i++) {
@@ -239,7 +239,7 @@ start(bt_self_message_iterator *self, bt_self_message_iterator_configuration *co
 		return status;
 	f = g_new(struct filter, 1);
 	*f = (struct filter){ .self = self, .upstream = upstream, .text = g_string_new(NULL) };
-	twins_init(&f->twins, component);
+	maps_init(&f->maps, component);
 	bt_converter_init(&f->converter);
 	bt_self_message_iterator_set_data(self, f);
 	return BT_MESSAGE_ITERATOR_CLASS_INITIALIZE_METHOD_STATUS_OK;
@@ -251,7 +251,7 @@ static void stop(bt_self_message_iterator *self)
 
 	g_queue_clear_full(&f->ready, (GDestroyNotify)bt_message_put_ref);
 	bt_converter_deinit(&f->converter);
-	twins_deinit(&f->twins);
+	maps_deinit(&f->maps);
 	g_string_free(f->text, true);
 	bt_message_iterator_put_ref(f->upstream);
 	g_free(f);

@@ -27,16 +27,6 @@ const struct field *event_class_context(const struct event_class *class, const c
 	return find(class, SCOPE_CONTEXT, name, kind);
 }
 
-const char *event_class_kvm_name(const struct event_class *class)
-{
-	static const char *const prefixes[] = { "kvm_x86_", "kvm_arm64_", "kvm_riscv_", "kvm_" };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-		if (g_str_has_prefix(class->name, prefixes[i]))
-			return class->name + strlen(prefixes[i]);
-	return NULL;
-}
-
 const char *field_label(const struct field *field, uint64_t value)
 {
 	for (unsigned int i = 0; i < field->nr_labels; i++)

@@ -21,7 +21,7 @@ enum field_scope {
 	NR_SCOPES,
 };
 
-/* One value of a CTF enumeration. Ranges name nothing, and are left out. */
+/* One value of a CTF enumeration. A label that covers a range of values is left out. */
 struct label {
 	uint64_t value;
 	const char *name;
@@ -57,7 +57,7 @@ struct event {
 	const struct event_class *class;
 	int64_t time;
 	int cpu; /* -1 if unknown */
-	/* If the class has only whole-byte integers, they are read in place, from `raw`. */
+	/* By field index. NULL if every field is a whole-byte integer, read in place from `raw`. */
 	const struct value *values;
 	const uint8_t *raw[NR_SCOPES];
 };
@@ -67,8 +67,6 @@ const struct field *event_class_field(const struct event_class *class, const cha
 				      enum field_kind kind);
 const struct field *event_class_context(const struct event_class *class, const char *name,
 					enum field_kind kind);
-/* "exit" for kvm_x86_exit, kvm_arm64_exit or kvm_exit; NULL if the name doesn't start with kvm_. */
-const char *event_class_kvm_name(const struct event_class *class);
 /* The enumeration's name for a value, or NULL. */
 const char *field_label(const struct field *field, uint64_t value);
 

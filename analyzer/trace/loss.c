@@ -2,7 +2,7 @@
 #include "trace/loss.h"
 
 #define MAX_RANGES 1000
-#define MAX_BLIND 65536
+#define MAX_INTERVALS 65536
 
 struct interval {
 	int64_t begin, end;
@@ -12,25 +12,25 @@ void loss_init(struct loss *loss)
 {
 	*loss = (struct loss){
 		.ranges = g_array_new(false, false, sizeof(struct loss_range)),
-		.blind = g_array_new(false, false, sizeof(struct interval)),
+		.unreliable = g_array_new(false, false, sizeof(struct interval)),
 	};
 }
 
 void loss_deinit(struct loss *loss)
 {
 	g_array_unref(loss->ranges);
-	g_array_unref(loss->blind);
+	g_array_unref(loss->unreliable);
 }
 
 /* The index of the first interval that ends after `time`. */
-static unsigned int first_after(const GArray *blind, int64_t time)
+static unsigned int first_after(const GArray *intervals, int64_t time)
 {
-	unsigned int low = 0, high = blind->len;
+	unsigned int low = 0, high = intervals->len;
 
 	while (low < high) {
 		unsigned int middle = (low + high) / 2;
 
-		if (g_array_index(blind, struct interval, middle).end > time)
+		if (g_array_index(intervals, struct interval, middle).end > time)
 			high = middle;
 		else
 			low = middle + 1;
@@ -40,27 +40,28 @@ static unsigned int first_after(const GArray *blind, int64_t time)
 
 bool loss_search(const struct loss *loss, int64_t begin, int64_t end)
 {
-	unsigned int i = first_after(loss->blind, begin);
+	unsigned int i = first_after(loss->unreliable, begin);
 
-	return i < loss->blind->len && g_array_index(loss->blind, struct interval, i).begin < end;
+	return i < loss->unreliable->len &&
+	       g_array_index(loss->unreliable, struct interval, i).begin < end;
 }
 
-static void add_blind(struct loss *loss, struct interval new)
+static void add_unreliable(struct loss *loss, struct interval new)
 {
-	unsigned int first = first_after(loss->blind, new.begin - 1), last = first;
-	struct interval *all = (struct interval *)loss->blind->data;
+	unsigned int first = first_after(loss->unreliable, new.begin - 1), last = first;
+	struct interval *all = (struct interval *)loss->unreliable->data;
 
-	for (; last < loss->blind->len && all[last].begin <= new.end; last++)
+	for (; last < loss->unreliable->len && all[last].begin <= new.end; last++)
 		new = (struct interval){ MIN(new.begin, all[last].begin),
 					 MAX(new.end, all[last].end) };
-	g_array_remove_range(loss->blind, first, last - first);
-	g_array_insert_val(loss->blind, first, new);
-	loss->blind_until = MAX(loss->blind_until, new.end);
-	if (loss->blind->len > MAX_BLIND) {
-		/* Only an exit that is still open can reach back to the oldest. */
-		all = (struct interval *)loss->blind->data;
-		all[MAX_BLIND / 2].begin = all[0].begin;
-		g_array_remove_range(loss->blind, 0, MAX_BLIND / 2);
+	g_array_remove_range(loss->unreliable, first, last - first);
+	g_array_insert_val(loss->unreliable, first, new);
+	loss->unreliable_until = MAX(loss->unreliable_until, new.end);
+	if (loss->unreliable->len > MAX_INTERVALS) {
+		/* Merge the older half. Only a duration that began that long ago is affected. */
+		all = (struct interval *)loss->unreliable->data;
+		all[MAX_INTERVALS / 2].begin = all[0].begin;
+		g_array_remove_range(loss->unreliable, 0, MAX_INTERVALS / 2);
 	}
 }
 
@@ -82,7 +83,7 @@ static void add_range(struct loss *loss, const struct loss_range *range)
 void loss_add(struct loss *loss, const struct loss_range *range)
 {
 	if (!range->harmless)
-		add_blind(loss, (struct interval){ range->begin, range->end });
+		add_unreliable(loss, (struct interval){ range->begin, range->end });
 	switch (range->kind) {
 	case LOSS_EVENTS:
 		loss->events += range->count;

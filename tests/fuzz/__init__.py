@@ -11,7 +11,8 @@ from tracegen import Trace
 FUZZERS = {
     "formats": ["tables"],
     "metadata": ["analyzer/trace/ctf/tsdl.c", "analyzer/trace/ctf/metadata.c"],
-    "stream": ["analyzer/trace/ctf/stream.c", "analyzer/trace/ctf/read.c", "analyzer/model"],
+    "stream": ["analyzer/trace/ctf/stream.c", "analyzer/trace/ctf/read.c",
+               "analyzer/trace/feed.c", "analyzer/trace/pause.c", "analyzer/model"],
     "times": ["analyzer/base/times.c"],
     "guest": ["analyzer/model/clocks/ftrace.c"],
 }

@@ -185,8 +185,7 @@ void bt_event_convert(struct bt_converter *converter, const bt_event *from, stru
 		if (field->kind == FIELD_INTEGER) {
 			values[i].integer = integer_of(member, field);
 		} else if (field->kind == FIELD_TEXT) {
-			/* In Babeltrace 2.0 an empty string keeps its old text, and only the length
-			 * tells. */
+			/* Babeltrace 2.0 leaves old text in an empty string: trust the length. */
 			values[i] = (struct value){ bt_field_string_get_length(member),
 						    bt_field_string_get_value(member) };
 		} else if (field->kind == FIELD_ARRAY) {
@@ -201,7 +200,7 @@ void bt_event_convert(struct bt_converter *converter, const bt_event *from, stru
 			}
 		}
 	}
-	/* The elements have stopped moving. */
+	/* Appending can move the elements, so point to them only now. */
 	for (uint64_t i = 0, first = 0; i < class->nr_fields; i++) {
 		if (class->fields[i].kind == FIELD_ARRAY && values[i].integer) {
 			values[i].data = &g_array_index(converter->elements, uint64_t, first);

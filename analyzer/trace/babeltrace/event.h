@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* libbabeltrace2's events, as ours. */
+/* Converts libbabeltrace2's events and their classes to ours. */
 #ifndef LTTNG_KVM_TRACE_BABELTRACE_EVENT_H
 #define LTTNG_KVM_TRACE_BABELTRACE_EVENT_H
 

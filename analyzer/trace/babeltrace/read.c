@@ -1,30 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Reads a trace through a libbabeltrace2 graph: source.ctf.fs, a muxer, and our sink. */
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
+#include "trace/babeltrace/read.h"
+
 #include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "base/times.h"
 #include "trace/babeltrace/event.h"
-#include "trace/readers.h"
-
-#define TRIAL_STALL_SECONDS 60
-#define TRIAL_MEMORY ((rlim_t)2 << 30)
 
 struct reader {
 	struct trace *trace;
-	const struct trace_sink *sink;
+	struct feed *feed;
+	void (*heartbeat)(void);
 	GHashTable *classes; /* bt_event_class -> struct event_class */
-	GHashTable *channels; /* bt_stream_class -> whether its loss is harmless */
+	GHashTable *streams; /* bt_stream -> struct feed_stream */
 	struct bt_converter converter;
 	bool begun, stopped;
 };
-
-static bool in_trial;
 
 static void learn_identity(struct trace *trace, const bt_trace *from)
 {
@@ -39,7 +30,8 @@ static void learn_identity(struct trace *trace, const bt_trace *from)
 		g_free(trace->hostname);
 		trace->hostname = text_safe(bt_value_string_get(name));
 	}
-	/* The library has a different call for a trace's UUID in each protocol version. */
+	/* Not the UUID, because the library has a different call for it in each protocol version.
+	 */
 	if (!trace->identity && born && session && bt_value_is_string(born) &&
 	    bt_value_is_string(session)) {
 		g_autofree char *both = g_strconcat(bt_value_string_get(session), "@",
@@ -56,8 +48,8 @@ static struct event_class *bind_class(struct reader *r, const bt_event_class *fr
 	if (class)
 		return class;
 	class = bt_class_convert(from);
-	class->binding = r->sink->bind(r->sink->data, class);
-	g_ptr_array_add(r->trace->classes, class);
+	feed_class(r->feed, class);
+	g_ptr_array_add(r->trace->reader_data, class);
 	g_hash_table_insert(r->classes, (void *)from, class);
 	return class;
 }
@@ -65,21 +57,24 @@ static struct event_class *bind_class(struct reader *r, const bt_event_class *fr
 static void begin_stream(struct reader *r, const bt_stream *stream)
 {
 	const bt_stream_class *channel = bt_stream_borrow_class_const(stream);
-	bool harmless = true;
+	struct channel_use use = {};
 
-	if (g_hash_table_contains(r->channels, channel))
-		return;
 	learn_identity(r->trace, bt_stream_borrow_trace_const(stream));
 	for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(channel); i++) {
-		const struct event_class *class = bind_class(
-			r, bt_stream_class_borrow_event_class_by_index_const(channel, i));
+		const bt_event_class *class =
+			bt_stream_class_borrow_event_class_by_index_const(channel, i);
 
-		if (class->binding && !strstr(class->name, "_statedump_"))
-			harmless = false;
+		channel_use_add(&use, bind_class(r, class));
 	}
-	g_hash_table_insert(r->channels, (void *)channel, harmless ? r : NULL);
+	g_hash_table_insert(r->streams, (void *)stream, feed_add_stream(r->feed, NULL, use));
 }
 
+static struct feed_stream *stream_of(const struct reader *r, const bt_stream *stream)
+{
+	return g_hash_table_lookup(r->streams, stream);
+}
+
+/* Also extends the trace to that time. */
 static int64_t time_of(struct reader *r, const bt_clock_snapshot *snapshot)
 {
 	int64_t ns = 0;
@@ -103,50 +98,78 @@ static void take_event(struct reader *r, const bt_message *message)
 	if (!r->begun)
 		r->trace->begin = event.time;
 	r->begun = true;
+	feed_time(r->feed, event.time);
 	if (!event.class->binding)
 		return;
 	bt_event_convert(&r->converter, from, &event);
-	r->stopped = !r->sink->event(r->sink->data, &event);
+	r->stopped = !feed_event(r->feed, &event);
 }
 
-static void take_loss(struct reader *r, const bt_message *m, bool packets)
+/* The library keeps a packet's counters to itself, and sends these messages when they rise. */
+static void take_discarded_events(struct reader *r, const bt_message *m)
 {
-	const bt_stream_class *channel = bt_stream_borrow_class_const(
-		packets ? bt_message_discarded_packets_borrow_stream_const(m)
-			: bt_message_discarded_events_borrow_stream_const(m));
-	struct loss_range range = {
-		.kind = packets ? LOSS_PACKETS : LOSS_EVENTS,
-		.begin = r->trace->end,
-		.end = r->trace->end,
-		.harmless = g_hash_table_lookup(r->channels, channel),
-	};
+	const bt_stream *stream = bt_message_discarded_events_borrow_stream_const(m);
+	int64_t begin = r->trace->end, end = begin;
+	uint64_t count;
 
-	if (!(packets ? bt_message_discarded_packets_get_count
-		      : bt_message_discarded_events_get_count)(m, &range.count))
-		range.count = 0;
-	if (packets && bt_stream_class_discarded_packets_have_default_clock_snapshots(channel)) {
-		range.begin = time_of(
-			r,
-			bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(
-				m));
-		range.end = time_of(
-			r, bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(m));
-	} else if (!packets &&
-		   bt_stream_class_discarded_events_have_default_clock_snapshots(channel)) {
-		range.begin = time_of(
+	if (!bt_message_discarded_events_get_count(m, &count))
+		count = 0;
+	if (bt_stream_class_discarded_events_have_default_clock_snapshots(
+		    bt_stream_borrow_class_const(stream))) {
+		begin = time_of(
 			r,
 			bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const(
 				m));
-		range.end = time_of(
+		end = time_of(
 			r, bt_message_discarded_events_borrow_end_default_clock_snapshot_const(m));
 	}
-	if (r->sink->loss)
-		r->sink->loss(r->sink->data, &range);
+	feed_discarded_events(stream_of(r, stream), begin, end, count);
 }
 
-static const bt_stream_class *channel_of(const bt_packet *packet)
+static void take_discarded_packets(struct reader *r, const bt_message *m)
 {
-	return bt_stream_borrow_class_const(bt_packet_borrow_stream_const(packet));
+	const bt_stream *stream = bt_message_discarded_packets_borrow_stream_const(m);
+	int64_t begin = r->trace->end, end = begin;
+	uint64_t count;
+
+	if (!bt_message_discarded_packets_get_count(m, &count))
+		count = 0;
+	if (bt_stream_class_discarded_packets_have_default_clock_snapshots(
+		    bt_stream_borrow_class_const(stream))) {
+		begin = time_of(
+			r,
+			bt_message_discarded_packets_borrow_beginning_default_clock_snapshot_const(
+				m));
+		end = time_of(
+			r, bt_message_discarded_packets_borrow_end_default_clock_snapshot_const(m));
+	}
+	feed_discarded_packets(stream_of(r, stream), begin, end, count);
+}
+
+static void begin_packet(struct reader *r, const bt_message *m)
+{
+	const bt_stream *stream =
+		bt_packet_borrow_stream_const(bt_message_packet_beginning_borrow_packet_const(m));
+	int64_t time;
+
+	if (!bt_stream_class_packets_have_beginning_default_clock_snapshot(
+		    bt_stream_borrow_class_const(stream)))
+		return;
+	time = time_of(r, bt_message_packet_beginning_borrow_default_clock_snapshot_const(m));
+	feed_packet(stream_of(r, stream), &(struct packet_bounds){ .begin = time, .end = time });
+}
+
+static void end_packet(struct reader *r, const bt_message *m)
+{
+	const bt_stream *stream =
+		bt_packet_borrow_stream_const(bt_message_packet_end_borrow_packet_const(m));
+	int64_t time;
+
+	if (!bt_stream_class_packets_have_end_default_clock_snapshot(
+		    bt_stream_borrow_class_const(stream)))
+		return;
+	time = time_of(r, bt_message_packet_end_borrow_default_clock_snapshot_const(m));
+	feed_packet_end(stream_of(r, stream), time);
 }
 
 static void take_message(struct reader *r, const bt_message *m)
@@ -155,23 +178,23 @@ static void take_message(struct reader *r, const bt_message *m)
 	case BT_MESSAGE_TYPE_STREAM_BEGINNING:
 		begin_stream(r, bt_message_stream_beginning_borrow_stream_const(m));
 		break;
+	case BT_MESSAGE_TYPE_STREAM_END:
+		feed_stream_end(stream_of(r, bt_message_stream_end_borrow_stream_const(m)));
+		break;
 	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
-		if (bt_stream_class_packets_have_beginning_default_clock_snapshot(
-			    channel_of(bt_message_packet_beginning_borrow_packet_const(m))))
-			time_of(r,
-				bt_message_packet_beginning_borrow_default_clock_snapshot_const(m));
+		begin_packet(r, m);
 		break;
 	case BT_MESSAGE_TYPE_PACKET_END:
-		if (bt_stream_class_packets_have_end_default_clock_snapshot(
-			    channel_of(bt_message_packet_end_borrow_packet_const(m))))
-			time_of(r, bt_message_packet_end_borrow_default_clock_snapshot_const(m));
+		end_packet(r, m);
 		break;
 	case BT_MESSAGE_TYPE_EVENT:
 		take_event(r, m);
 		break;
 	case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
+		take_discarded_events(r, m);
+		break;
 	case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
-		take_loss(r, m, bt_message_get_type(m) == BT_MESSAGE_TYPE_DISCARDED_PACKETS);
+		take_discarded_packets(r, m);
 		break;
 	default:
 		break;
@@ -198,8 +221,8 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
 			take_message(r, messages[i]);
 		bt_message_put_ref(messages[i]);
 	}
-	if (in_trial)
-		alarm(TRIAL_STALL_SECONDS);
+	if (r->heartbeat)
+		r->heartbeat();
 	return r->stopped ? BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END
 			  : BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
 }
@@ -208,8 +231,7 @@ static const bt_plugin *find_plugin(const char *name)
 {
 	const bt_plugin *plugin = NULL;
 
-	/* Only the system's: the environment and the home folder don't choose code for us to run.
-	 */
+	/* We often run as root, so load no plugin that the environment or a home folder names. */
 	bt_plugin_find(name, BT_FALSE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
 	return plugin;
 }
@@ -291,18 +313,20 @@ static bool read_locked(struct reader *r, GError **err)
 	return ok;
 }
 
-bool babeltrace_read(struct trace *trace, const struct trace_sink *sink, GError **err)
+bool babeltrace_read(struct trace *trace, struct feed *feed, void (*heartbeat)(void), GError **err)
 {
 	static GMutex lock; /* the library is not thread-safe */
 	g_autoptr(GHashTable) classes = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) channels = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) streams = g_hash_table_new(NULL, NULL);
 	struct reader r = {
-		.trace = trace, .sink = sink, .classes = classes, .channels = channels
+		.trace = trace,
+		.feed = feed,
+		.heartbeat = heartbeat,
+		.classes = classes,
+		.streams = streams,
 	};
 	bool ok;
 
-	if (!trace->classes)
-		trace->classes = g_ptr_array_new_with_free_func(bt_class_free);
 	raise_file_limit();
 	bt_converter_init(&r.converter);
 	g_mutex_lock(&lock);
@@ -310,59 +334,4 @@ bool babeltrace_read(struct trace *trace, const struct trace_sink *sink, GError 
 	g_mutex_unlock(&lock);
 	bt_converter_deinit(&r.converter);
 	return ok;
-}
-
-static void *bind_nothing(void *data, const struct event_class *class)
-{
-	return NULL;
-}
-
-/* Writes "HOSTNAME\nIDENTITY" or an error, and exits. */
-static G_GNUC_NORETURN void run_trial(struct trace *trace, int answer)
-{
-	const struct trace_sink sink = { .bind = bind_nothing };
-	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
-	GError *err = NULL;
-
-	dup2(null, STDOUT_FILENO);
-	dup2(null, STDERR_FILENO);
-	setrlimit(RLIMIT_CORE, &(struct rlimit){});
-	setrlimit(RLIMIT_DATA, &(struct rlimit){ TRIAL_MEMORY, TRIAL_MEMORY });
-	in_trial = true;
-	alarm(TRIAL_STALL_SECONDS);
-	if (babeltrace_read(trace, &sink, &err)) {
-		dprintf(answer, "%.255s\n%.512s", trace->hostname,
-			trace->identity ? trace->identity : "");
-		_exit(EXIT_SUCCESS);
-	}
-	dprintf(answer, "%.512s", err->message);
-	_exit(EXIT_FAILURE);
-}
-
-bool babeltrace_try(struct trace *trace, GError **err)
-{
-	char answer[1024] = "", *identity;
-	int fds[2], status = -1;
-	pid_t child;
-
-	if (pipe2(fds, O_CLOEXEC))
-		return error_set(err, "can't make a pipe: %s", g_strerror(errno));
-	child = fork();
-	if (!child)
-		run_trial(trace, fds[1]);
-	close(fds[1]);
-	if (child > 0)
-		TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
-	if (read(fds[0], answer, sizeof(answer) - 1) < 0)
-		status = -1;
-	close(fds[0]);
-	identity = strchr(answer, '\n');
-	if (status || !identity)
-		return error_set(err, "%s",
-				 answer[0] ? answer : "libbabeltrace2 crashes or hangs on it");
-	*identity++ = '\0';
-	g_free(trace->hostname);
-	trace->hostname = text_safe(answer);
-	trace->identity = *identity ? g_strdup(identity) : NULL;
-	return true;
 }

@@ -10,7 +10,7 @@
 #define INDEX_MAGIC 0xc1f1dcc1
 #define MAX_STREAMS 65536
 
-/* CHANNEL_CPU, perhaps with _NUMBER. Any other file that holds no packet is a stray. */
+/* CHANNEL_CPU, perhaps with _NUMBER. A file of any other name is ignored if it has no packet. */
 static bool is_named_like_stream(const char *name)
 {
 	const char *tail = strrchr(name, '_');
@@ -18,7 +18,7 @@ static bool is_named_like_stream(const char *name)
 	return tail && tail[1] && !tail[1 + strspn(tail + 1, "0123456789")];
 }
 
-/* A snapshot's index folder is empty. */
+/* A snapshot has an empty index folder, so an index is only missed if there are others. */
 static bool has_entries(const char *folder)
 {
 	g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
@@ -54,10 +54,11 @@ static uint64_t indexed_size(const char *folder, const char *name, bool quiet)
 	return GUINT64_FROM_BE(last[0]) + GUINT64_FROM_BE(last[1]) / 8;
 }
 
-static bool add_file(GTree *streams, const struct trace *trace, const struct trace_sink *sink,
-		     const char *folder, const char *name, GError **err)
+static bool add_file(GTree *streams, const struct trace *trace, bool quiet, const char *folder,
+		     const char *name, GError **err)
 {
 	g_autofree char *path = g_build_filename(folder, name, NULL);
+	const struct ctf_metadata *metadata = trace->reader_data;
 	bool expected = is_named_like_stream(name);
 	struct ctf_file file = { .path = path };
 	struct ctf_packet first = {};
@@ -70,13 +71,11 @@ static bool add_file(GTree *streams, const struct trace *trace, const struct tra
 	if (access(path, R_OK))
 		return !expected || error_set(err, "can't read %s: %s", path, g_strerror(errno));
 	file.size = st.st_size;
-	file.lost_tail =
-		expected && indexed_size(folder, name, !sink->loss || !file.size) > file.size;
-	if (ctf_stream_probe(trace->metadata, &file, expected ? UINT64_MAX : 1, &first))
-		key = trace->metadata->instance.bits
-			      ? g_strdup_printf("%" PRIu64 "/%" PRIu64, first.channel->id,
-						first.instance)
-			      : g_strdup(name);
+	file.lost_tail = expected && indexed_size(folder, name, quiet || !file.size) > file.size;
+	if (ctf_stream_probe(metadata, &file, expected ? UINT64_MAX : 1, &first))
+		key = metadata->instance.bits ? g_strdup_printf("%" PRIu64 "/%" PRIu64,
+								first.channel->id, first.instance)
+					      : g_strdup(name);
 	else if (expected && (file.size || file.lost_tail))
 		key = g_strdup(path); /* a stream of its own, which will report the damage */
 	else
@@ -85,11 +84,11 @@ static bool add_file(GTree *streams, const struct trace *trace, const struct tra
 	if (stream) {
 		g_free(key);
 	} else {
-		stream = ctf_stream_create(trace->metadata, sink);
+		stream = ctf_stream_create(metadata);
 		stream->channel = first.channel;
 		g_tree_insert(streams, key, stream);
 	}
-	file.begin = first.begin;
+	file.begin = first.bounds.begin;
 	file.path = g_steal_pointer(&path);
 	g_array_append_val(stream->files, file);
 	return g_tree_nnodes(streams) <= MAX_STREAMS ||
@@ -114,7 +113,7 @@ static int compare_keys(const void *a, const void *b, void *data)
 	return strcmp(a, b);
 }
 
-GTree *ctf_files_find(const struct trace *trace, const struct trace_sink *sink, GError **err)
+GTree *ctf_files_find(const struct trace *trace, bool quiet, GError **err)
 {
 	g_autoptr(GTree) streams = g_tree_new_full(compare_keys, NULL, g_free, ctf_stream_destroy);
 
@@ -125,7 +124,7 @@ GTree *ctf_files_find(const struct trace *trace, const struct trace_sink *sink, 
 		if (!dir)
 			return NULL;
 		while ((name = g_dir_read_name(dir)))
-			if (!add_file(streams, trace, sink, trace->folders->pdata[i], name, err))
+			if (!add_file(streams, trace, quiet, trace->folders->pdata[i], name, err))
 				return NULL;
 	}
 	g_tree_foreach(streams, sort_files, NULL);

@@ -6,6 +6,6 @@
 #include "trace/ctf/stream.h"
 
 /* Returns the streams by a name that stays the same from chunk to chunk, or NULL on failure. */
-GTree *ctf_files_find(const struct trace *trace, const struct trace_sink *sink, GError **err);
+GTree *ctf_files_find(const struct trace *trace, bool quiet, GError **err);
 
 #endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the metadata says about the layout of streams, arranged for fast reading. Sizes are in bits.
- */
+/* The layout of streams as the metadata gives it, arranged for fast reading. Sizes are in bits. */
 #ifndef LTTNG_KVM_TRACE_CTF_METADATA_H
 #define LTTNG_KVM_TRACE_CTF_METADATA_H
 
@@ -15,7 +14,7 @@ struct ctf_slot {
 	unsigned int at, bits;
 };
 
-/* An event header's id and timestamp. `id` is NULL where the first id holds. */
+/* An event header's id and timestamp. `id` is NULL if the form adds none to `first_id`. */
 struct ctf_header_form {
 	unsigned int align;
 	const struct tsdl_type *id, *time;
@@ -63,7 +62,7 @@ struct ctf_metadata {
 /* Why metadata was not loaded. */
 enum ctf_refusal {
 	CTF_BROKEN, /* no reader can use it */
-	CTF_UNUSUAL, /* libbabeltrace2 may know better */
+	CTF_UNUSUAL, /* not as LTTng writes it, but another reader may understand it */
 	CTF_VERSION_2,
 };
 

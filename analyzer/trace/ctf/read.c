@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Decodes events, and merges the streams by time. */
+#include "trace/ctf/read.h"
+
 #include "base/times.h"
 #include "trace/ctf/files.h"
-#include "trace/readers.h"
-#include "schema.h"
 
-/* In bytes. Windows share the budget. */
+/* In bytes. Each stream reads its file through a window, and all windows share the budget. */
 #define WINDOW_BUDGET ((size_t)8 << 20)
 #define MIN_WINDOW ((size_t)4 << 10)
 #define MAX_WINDOW ((size_t)64 << 10)
@@ -13,16 +12,12 @@
 #define MAX_EVENT_HEADER_BITS 512
 #define MAX_ELEMENTS 65536
 #define EVENTS_PER_PROGRESS 65536
-/* In nanoseconds: the least time from `lttng stop` to `lttng start`, and the most to its dump. */
-#define MIN_PAUSE 2000000
-#define DUMP_DELAY 250000000
-#define DUMP_LOOKAHEAD_EVENTS 65536
+#define MAX_LOOKAHEAD_EVENTS 65536
 
 struct reader {
-	struct trace *trace;
-	const struct trace_sink *sink;
+	struct feed *feed;
 	GPtrArray *streams;
-	struct ctf_stream **heap;
+	struct ctf_stream **heap; /* the streams that have events left, earliest first */
 	unsigned int nr_live;
 	uint64_t bytes;
 	struct value values[CTF_MAX_FIELDS];
@@ -66,9 +61,9 @@ static inline const char *read_header(struct ctf_stream *s)
 		return "an event is not in the metadata";
 	mask = UINT64_MAX >> (64 - form->time->bits);
 	s->clock += (stamp - s->clock) & mask;
-	if (s->clock - s->packet.clock > (uint64_t)(s->packet.end - s->packet.begin))
+	if (s->clock - s->packet.clock > (uint64_t)(s->packet.bounds.end - s->packet.bounds.begin))
 		return "an event's time is outside its packet";
-	s->time = s->packet.begin + (int64_t)(s->clock - s->packet.clock);
+	s->time = s->packet.bounds.begin + (int64_t)(s->clock - s->packet.clock);
 	s->event = c->events->pdata[id];
 	s->at = at;
 	return NULL;
@@ -191,24 +186,23 @@ static void show_progress(const struct reader *r)
 
 	for (unsigned int i = 0; i < r->streams->len; i++)
 		done += ((struct ctf_stream *)r->streams->pdata[i])->bytes_done;
-	r->sink->progress(r->sink->data, (double)done / (double)r->bytes);
+	feed_progress(r->feed, (double)done / (double)r->bytes);
 }
 
-/* Looks ahead, with a copy of the stream. */
-static bool has_dump_by(struct reader *r, const struct ctf_stream *stream, int64_t deadline)
+/* Reads ahead with a copy of the stream, which leaves the stream itself where it is. */
+static bool look_for_start(void *data, const struct feed_stream *stream, int64_t deadline)
 {
-	const struct trace_sink silent = {};
-	struct ctf_stream s = *stream;
+	struct feed_stream silent = feed_stream_silent_copy(stream);
+	struct ctf_stream s = *(const struct ctf_stream *)stream->reader_data;
+	struct reader *r = data;
 	bool found = false;
 	struct event event;
 
-	s.sink = &silent;
+	s.out = &silent;
 	s.window = NULL;
 	s.window_offset = s.window_end = 0;
-	for (int i = 0; i < DUMP_LOOKAHEAD_EVENTS && s.time <= deadline; i++) {
-		const char *name = s.event->class.name;
-
-		found = !strcmp(name, SCHEMA_EVENT_HOST) || !strcmp(name, "lttng_statedump_start");
+	for (int i = 0; i < MAX_LOOKAHEAD_EVENTS && s.time <= deadline; i++) {
+		found = feed_marks_start(r->feed, &s.event->class);
 		if (found || !read_body(r, &s, &event) || !advance(&s))
 			break;
 	}
@@ -216,29 +210,9 @@ static bool has_dump_by(struct reader *r, const struct ctf_stream *stream, int64
 	return found;
 }
 
-/*
- * CTF doesn't mark a stop and a later start, though an exit before and an entry after would make
- * a long duration. But a stop closes every stream's packet, and a start writes a statedump.
- */
-static __attribute__((noinline)) void check_for_pause(struct reader *r, int64_t begin, int64_t end)
-{
-	for (unsigned int i = 0; i < r->nr_live; i++)
-		if (!r->heap[i]->after_flush || r->heap[i]->packet.begin <= begin)
-			return;
-	for (unsigned int i = 0; r->sink->loss && i < r->nr_live; i++) {
-		if (has_dump_by(r, r->heap[i], end + DUMP_DELAY)) {
-			r->sink->loss(r->sink->data, &(struct loss_range){ .kind = LOSS_UNTRACED,
-									   .begin = begin,
-									   .end = end });
-			return;
-		}
-	}
-}
-
 static void merge(struct reader *r)
 {
-	const struct trace_sink *sink = r->sink;
-	int64_t last = TIME_MAX;
+	struct feed *feed = r->feed;
 
 	for (unsigned int i = r->nr_live / 2; i-- > 0;)
 		sift_down(r, i);
@@ -249,41 +223,33 @@ static void merge(struct reader *r)
 				       .time = s->time,
 				       .cpu = s->packet.cpu };
 
-		if (G_UNLIKELY(s->time - last > MIN_PAUSE))
-			check_for_pause(r, last, s->time);
-		last = s->time;
+		feed_time(feed, s->time);
 		if (G_UNLIKELY(!read_body(r, s, &event))) {
 			ctf_stream_damage(s, "an event runs past its packet");
 			s->at = s->packet.content_bits;
-		} else if (event.class->binding && !sink->event(sink->data, &event)) {
+		} else if (!feed_event(feed, &event)) {
 			return;
 		}
 		if (!advance(s))
 			r->heap[0] = r->heap[--r->nr_live];
 		sift_down(r, 0);
-		if (count % EVENTS_PER_PROGRESS == 0 && sink->progress)
+		if (count % EVENTS_PER_PROGRESS == 0)
 			show_progress(r);
 	}
 }
-
-struct channel_use {
-	bool wanted; /* the sink takes some of its events */
-	bool timed, wanted_timed; /* it has events other than a statedump's; the sink takes some */
-};
 
 static struct channel_use channel_use(const struct ctf_channel *channel)
 {
 	struct channel_use use = {};
 
+	/* A stream with no whole packet has no known channel, so it may have held anything. */
 	if (!channel)
 		return (struct channel_use){ .wanted_timed = true };
 	for (unsigned int i = 0; i < channel->events->len; i++) {
 		const struct ctf_event *event = channel->events->pdata[i];
-		bool timed = event && !strstr(event->class.name, "_statedump_");
 
-		use.timed |= timed;
-		use.wanted |= event && event->class.binding;
-		use.wanted_timed |= timed && event->class.binding;
+		if (event)
+			channel_use_add(&use, &event->class);
 	}
 	return use;
 }
@@ -292,33 +258,24 @@ static gboolean add_stream(void *key, void *stream, void *data)
 {
 	struct ctf_stream *s = stream;
 	struct reader *r = data;
-	GHashTable **positions = r->sink->positions;
-	const struct ctf_position *last =
-		positions && *positions ? g_hash_table_lookup(*positions, key) : NULL;
 
-	if (last)
-		s->position = *last;
+	s->out = feed_add_stream(r->feed, key, channel_use(s->channel));
+	s->out->reader_data = s;
 	for (unsigned int i = 0; i < s->files->len; i++)
 		r->bytes += g_array_index(s->files, struct ctf_file, i).size;
 	g_ptr_array_add(r->streams, s);
 	return false;
 }
 
-static gboolean save_position(void *key, void *stream, void *positions)
-{
-	const struct ctf_stream *s = stream;
-
-	g_hash_table_insert(positions, g_strdup(key), g_memdup2(&s->position, sizeof(s->position)));
-	return false;
-}
-
-/* Returns the time of its first event, or TIME_MAX. */
+/*
+ * Returns the time of its first event, or TIME_MAX. A stream whose events nobody wants is not
+ * merged, but its packets still go to the feed, which counts their loss.
+ */
 static int64_t start_stream(struct reader *r, struct ctf_stream *s)
 {
 	struct channel_use use = channel_use(s->channel);
 	int64_t first;
 
-	s->harmless = !use.wanted_timed;
 	if (use.wanted)
 		s->window_size = CLAMP(WINDOW_BUDGET / r->streams->len, MIN_WINDOW, MAX_WINDOW);
 	if (!advance(s))
@@ -350,34 +307,26 @@ static int64_t start_streams(struct reader *r)
 	return MAX(event == TIME_MAX ? 0 : event, packet == TIME_MAX ? 0 : packet);
 }
 
-bool ctf_read(struct trace *trace, const struct trace_sink *sink, GError **err)
+bool ctf_read(struct trace *trace, struct feed *feed, GError **err)
 {
-	g_autoptr(GTree) by_name = ctf_files_find(trace, sink, err);
+	const struct ctf_metadata *metadata = trace->reader_data;
+	g_autoptr(GTree) by_name = ctf_files_find(trace, feed_is_quiet(feed), err);
 	g_autoptr(GPtrArray) streams = g_ptr_array_new();
-	struct reader r = { .trace = trace, .sink = sink, .streams = streams };
+	struct reader r = { .feed = feed, .streams = streams };
 
 	if (!by_name)
 		return false;
-	for (unsigned int i = 0; i < trace->metadata->events->len; i++) {
-		struct ctf_event *event = trace->metadata->events->pdata[i];
-
-		event->class.binding = sink->bind(sink->data, &event->class);
-	}
+	for (unsigned int i = 0; i < metadata->events->len; i++)
+		feed_class(feed, &((struct ctf_event *)metadata->events->pdata[i])->class);
 	g_tree_foreach(by_name, add_stream, &r);
 
 	r.heap = g_new0(struct ctf_stream *, streams->len);
 	r.elements = g_new(uint64_t, MAX_ELEMENTS);
+	feed->look_for_start = look_for_start;
+	feed->reader_data = &r;
 	trace->begin = start_streams(&r);
 	merge(&r);
-	for (unsigned int i = 0; i < streams->len; i++)
-		trace->end =
-			MAX(trace->end, ((struct ctf_stream *)streams->pdata[i])->position.end);
-	if (sink->positions) {
-		if (!*sink->positions)
-			*sink->positions =
-				g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-		g_tree_foreach(by_name, save_position, *sink->positions);
-	}
+	feed->reader_data = NULL;
 	g_free(r.elements);
 	g_free(r.heap);
 	return true;

@@ -17,13 +17,11 @@ static void clear_file(void *file)
 	g_free(((struct ctf_file *)file)->path);
 }
 
-struct ctf_stream *ctf_stream_create(const struct ctf_metadata *metadata,
-				     const struct trace_sink *sink)
+struct ctf_stream *ctf_stream_create(const struct ctf_metadata *metadata)
 {
 	struct ctf_stream *s = g_new0(struct ctf_stream, 1);
 
 	s->metadata = metadata;
-	s->sink = sink;
 	s->fresh_file = true;
 	s->window_size = PAGE;
 	s->files = g_array_new(false, false, sizeof(struct ctf_file));
@@ -99,16 +97,19 @@ static const char *read_packet(struct ctf_stream *s, struct ctf_packet *p)
 		.instance = slot(header, m->instance, 0),
 		.content_bits = slot(header, c->content_size, 0),
 		.bytes = slot(header, c->packet_size, 0) / 8,
-		.sequence = slot(header, c->sequence, s->position.sequence + s->position.known),
-		.discarded = slot(header, c->discarded, 0),
+		.bounds = {
+			.begin = to_time(m, slot(header, c->begin, 0)),
+			.end = to_time(m, slot(header, c->end, 0)),
+			.has_sequence = c->sequence.bits,
+			.sequence = slot(header, c->sequence, 0),
+			.discarded = slot(header, c->discarded, 0),
+		},
 		.clock = slot(header, c->begin, 0),
-		.begin = to_time(m, slot(header, c->begin, 0)),
-		.end = to_time(m, slot(header, c->end, 0)),
 		.cpu = (int)slot(header, c->cpu, UINT32_MAX),
 	};
 	if (p->content_bits < c->first_event || p->content_bits > p->bytes * 8)
 		return "a packet's sizes are impossible";
-	if (p->begin < 0 || p->end < p->begin || p->end >= TIME_MAX)
+	if (p->bounds.begin < 0 || p->bounds.end < p->bounds.begin || p->bounds.end >= TIME_MAX)
 		return "a packet's times are impossible";
 	return (p->content_bits + 7) / 8 > left ? "it is cut short" : NULL;
 }
@@ -116,7 +117,7 @@ static const char *read_packet(struct ctf_stream *s, struct ctf_packet *p)
 bool ctf_stream_probe(const struct ctf_metadata *metadata, const struct ctf_file *file,
 		      uint64_t reach, struct ctf_packet *packet)
 {
-	struct ctf_stream *s = ctf_stream_create(metadata, NULL);
+	struct ctf_stream *s = ctf_stream_create(metadata);
 	struct ctf_file copy = { .path = g_strdup(file->path), .size = file->size };
 	bool found = false;
 
@@ -131,56 +132,12 @@ void ctf_stream_damage(struct ctf_stream *s, const char *why)
 {
 	struct ctf_file *file = current_file(s);
 
-	if (!file->warned && s->sink->loss)
+	if (!file->warned && s->out->sink) {
 		warning("%s is damaged at byte %" PRIu64 ": %s; using its whole packets",
 			file->path, MIN(s->packet_offset, file->size), why);
-	file->warned |= !!s->sink->loss;
-	if (!s->damaged)
-		s->damaged_since = s->time;
-	s->damaged = true;
-}
-
-static void report(const struct ctf_stream *s, enum loss_kind kind, int64_t begin, int64_t end,
-		   uint64_t count)
-{
-	struct loss_range range = { kind, MIN(begin, end), end, count, s->harmless };
-
-	if (s->sink->loss)
-		s->sink->loss(s->sink->data, &range);
-}
-
-static void report_damage(struct ctf_stream *s, int64_t until)
-{
-	if (s->damaged)
-		report(s, LOSS_DAMAGE, s->damaged_since, until, 1);
-	s->damaged = false;
-}
-
-/* The counter is written as a packet closes, so events were discarded since the last one closed. */
-static void report_loss_before(struct ctf_stream *s, const struct ctf_packet *p)
-{
-	const struct ctf_position *last = &s->position;
-
-	report_damage(s, p->begin);
-	if (!last->known) {
-		if (p->sequence)
-			report(s, LOSS_UNTRACED, 0, p->begin, 0);
-		/* A later chunk's counter includes what earlier chunks lost. */
-		if (p->discarded)
-			report(s, LOSS_EVENTS, p->begin, p->end, p->sequence ? 0 : p->discarded);
-		return;
+		file->warned = true;
 	}
-	if (p->sequence > last->sequence && p->sequence - last->sequence > 1)
-		report(s, LOSS_PACKETS, last->end, p->begin, p->sequence - last->sequence - 1);
-	if (p->discarded > last->discarded)
-		report(s, LOSS_EVENTS, last->end, p->end, p->discarded - last->discarded);
-}
-
-/* Snapshots of one tracing session overlap. */
-static bool is_repeat(const struct ctf_stream *s, const struct ctf_packet *p)
-{
-	return s->fresh_file && s->position.known && p->sequence <= s->position.sequence &&
-	       p->end <= s->position.end;
+	feed_damage(s->out, s->time);
 }
 
 static bool next_in_file(struct ctf_stream *s)
@@ -194,16 +151,14 @@ static bool next_in_file(struct ctf_stream *s)
 		if (problem) {
 			ctf_stream_damage(s, problem);
 			s->packet_offset = ctf_align(s->packet_offset + 1, PAGE);
-		} else if (is_repeat(s, &p)) {
+		} else if (s->fresh_file && feed_packet_is_repeat(s->out, &p.bounds)) {
 			s->packet_offset += MIN(p.bytes, file->size);
 		} else {
-			report_loss_before(s, &p);
-			s->after_flush = p.begin > s->position.end;
-			s->position = (struct ctf_position){ true, p.sequence, p.discarded, p.end };
+			feed_packet(s->out, &p.bounds);
 			s->packet = p;
 			s->packet.bytes = MIN(p.bytes, file->size);
 			s->clock = p.clock;
-			s->time = p.begin;
+			s->time = p.bounds.begin;
 			s->at = p.channel->first_event;
 			s->fresh_file = false;
 			return true;
@@ -218,7 +173,7 @@ bool ctf_stream_next_packet(struct ctf_stream *s)
 {
 	s->packet_offset += s->packet.bytes;
 	s->bytes_done += s->packet.bytes;
-	s->time = s->position.end;
+	s->time = s->out->position.end;
 	s->packet.bytes = s->packet.content_bits = 0;
 	for (; s->file < s->files->len; s->file++) {
 		if (next_in_file(s))
@@ -226,6 +181,6 @@ bool ctf_stream_next_packet(struct ctf_stream *s)
 		s->packet_offset = s->window_offset = s->window_end = 0;
 		s->fresh_file = true;
 	}
-	report_damage(s, TIME_MAX);
+	feed_stream_end(s->out);
 	return false;
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One CPU's stream of one channel: its files, its packets, and the loss between them. */
+/* One CPU's stream of one channel: its files and its packets. */
 #ifndef LTTNG_KVM_TRACE_CTF_STREAM_H
 #define LTTNG_KVM_TRACE_CTF_STREAM_H
 
 #include "trace/ctf/metadata.h"
-#include "trace/trace.h"
+#include "trace/feed.h"
 
 struct ctf_file {
 	char *path;
@@ -16,17 +16,10 @@ struct ctf_file {
 
 struct ctf_packet {
 	const struct ctf_channel *channel;
-	uint64_t instance, content_bits, bytes, sequence, discarded;
-	uint64_t clock;
-	int64_t begin, end;
+	struct packet_bounds bounds;
+	uint64_t instance, content_bits, bytes;
+	uint64_t clock; /* its beginning, before the clock's offset is added */
 	int cpu;
-};
-
-/* Where a stream's last packet left off. */
-struct ctf_position {
-	bool known;
-	uint64_t sequence, discarded;
-	int64_t end;
 };
 
 struct ctf_stream {
@@ -36,7 +29,6 @@ struct ctf_stream {
 	uint64_t clock, at;
 	struct ctf_packet packet;
 	uint64_t packet_offset; /* in the file */
-	bool after_flush; /* for a while before this packet, none was open */
 
 	/* No file stays open: a host can have more streams than a process has descriptors. */
 	uint8_t *window;
@@ -45,26 +37,23 @@ struct ctf_stream {
 
 	const struct ctf_metadata *metadata;
 	const struct ctf_channel *channel;
-	const struct trace_sink *sink;
+	struct feed_stream *out; /* told of its packets and damage */
 	GArray *files; /* struct ctf_file, in order of time */
 	unsigned int file;
-	bool fresh_file;
-	struct ctf_position position;
-	bool harmless, damaged;
-	int64_t damaged_since;
+	bool fresh_file; /* no packet of this file has been used yet */
 	uint64_t bytes_done;
 };
 
-struct ctf_stream *ctf_stream_create(const struct ctf_metadata *metadata,
-				     const struct trace_sink *sink);
+struct ctf_stream *ctf_stream_create(const struct ctf_metadata *metadata);
 void ctf_stream_destroy(void *stream);
 /* Reads a file's first whole packet header. False if there is none in its first `reach` bytes. */
 bool ctf_stream_probe(const struct ctf_metadata *metadata, const struct ctf_file *file,
 		      uint64_t reach, struct ctf_packet *packet);
-/* Moves to the next whole packet, and reports what is missing before it. False at the end. */
+/* Moves to the next whole packet, and announces it to the feed. False at the end. */
 bool ctf_stream_next_packet(struct ctf_stream *stream);
-/* Names the file in a warning, and has the time up to the next packet reported as loss. */
+/* Names the file in a warning, and tells the feed. */
 void ctf_stream_damage(struct ctf_stream *stream, const char *why);
+/* The slow path of ctf_stream_map(). */
 bool ctf_stream_fill(struct ctf_stream *stream, uint64_t offset, uint64_t bytes);
 
 /*

@@ -122,7 +122,7 @@ static void expect(struct parser *p, const char *marks)
 			give_up(p, "unexpected text");
 }
 
-/* Whether a { } list goes on. */
+/* Whether a { } list has another item. */
 static bool more(struct parser *p)
 {
 	return !accept(p, '}') && !p->problem;

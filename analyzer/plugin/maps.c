@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "plugin/twins.h"
+#include "plugin/maps.h"
 
 #include "trace/babeltrace/event.h"
-#include "schema.h"
 
 static void free_event(void *data)
 {
-	struct twin_event *event = data;
+	struct mapped_event *event = data;
 
 	bt_class_free(event->class);
 	bt_event_class_put_ref(event->to);
@@ -15,7 +14,7 @@ static void free_event(void *data)
 
 static void free_stream(void *data)
 {
-	struct twin_stream *stream = data;
+	struct mapped_stream *stream = data;
 
 	bt_packet_put_ref(stream->packet);
 	bt_stream_put_ref(stream->to);
@@ -24,7 +23,7 @@ static void free_stream(void *data)
 
 static void free_trace(void *data)
 {
-	struct twin_trace *trace = data;
+	struct mapped_trace *trace = data;
 
 	g_hash_table_unref(trace->events);
 	g_hash_table_unref(trace->channels);
@@ -34,17 +33,17 @@ static void free_trace(void *data)
 	g_free(trace);
 }
 
-void twins_init(struct twins *twins, bt_self_component *component)
+void maps_init(struct maps *maps, bt_self_component *component)
 {
-	twins->component = component;
-	twins->traces = g_hash_table_new_full(NULL, NULL, NULL, free_trace);
-	twins->streams = g_hash_table_new_full(NULL, NULL, NULL, free_stream);
+	maps->component = component;
+	maps->traces = g_hash_table_new_full(NULL, NULL, NULL, free_trace);
+	maps->streams = g_hash_table_new_full(NULL, NULL, NULL, free_stream);
 }
 
-void twins_deinit(struct twins *twins)
+void maps_deinit(struct maps *maps)
 {
-	g_hash_table_unref(twins->streams);
-	g_hash_table_unref(twins->traces);
+	g_hash_table_unref(maps->streams);
+	g_hash_table_unref(maps->traces);
 }
 
 static void copy_environment(bt_trace *to, const bt_trace *from)
@@ -63,17 +62,17 @@ static void copy_environment(bt_trace *to, const bt_trace *from)
 	}
 }
 
-static struct twin_trace *twin_trace(struct twins *twins, const bt_trace *from)
+static struct mapped_trace *map_trace(struct maps *maps, const bt_trace *from)
 {
-	struct twin_trace *trace = g_hash_table_lookup(twins->traces, from);
+	struct mapped_trace *trace = g_hash_table_lookup(maps->traces, from);
 	bt_trace_class *class;
 
 	if (trace)
 		return trace;
-	class = must_exist(bt_trace_class_create(twins->component));
+	class = must_exist(bt_trace_class_create(maps->component));
 	bt_trace_class_set_assigns_automatic_stream_class_id(class, BT_FALSE);
-	trace = g_new(struct twin_trace, 1);
-	*trace = (struct twin_trace){
+	trace = g_new(struct mapped_trace, 1);
+	*trace = (struct mapped_trace){
 		.from = from,
 		.to = must_exist(bt_trace_create(class)),
 		.names = names_create(),
@@ -87,7 +86,7 @@ static struct twin_trace *twin_trace(struct twins *twins, const bt_trace *from)
 	if (bt_trace_get_name(from))
 		must_succeed(bt_trace_set_name(trace->to, bt_trace_get_name(from)));
 	copy_environment(trace->to, from);
-	g_hash_table_insert(twins->traces, (void *)from, trace);
+	g_hash_table_insert(maps->traces, (void *)from, trace);
 	return trace;
 }
 
@@ -101,7 +100,7 @@ static struct twin_trace *twin_trace(struct twins *twins, const bt_trace *from)
 		}                                                                    \
 	} while (0)
 
-static bt_stream_class *twin_channel(struct twin_trace *trace, const bt_stream_class *from)
+static bt_stream_class *map_channel(struct mapped_trace *trace, const bt_stream_class *from)
 {
 	bt_stream_class *to = g_hash_table_lookup(trace->channels, from);
 	const bt_clock_class *clock = bt_stream_class_borrow_default_clock_class_const(from);
@@ -132,31 +131,31 @@ static bt_stream_class *twin_channel(struct twin_trace *trace, const bt_stream_c
 	return to;
 }
 
-struct twin_stream *twin_stream(struct twins *twins, const bt_stream *from)
+struct mapped_stream *map_stream(struct maps *maps, const bt_stream *from)
 {
-	struct twin_stream *stream = g_hash_table_lookup(twins->streams, from);
+	struct mapped_stream *stream = g_hash_table_lookup(maps->streams, from);
 
 	if (stream)
 		return stream;
-	stream = g_new0(struct twin_stream, 1);
-	stream->trace = twin_trace(twins, bt_stream_borrow_trace_const(from));
+	stream = g_new0(struct mapped_stream, 1);
+	stream->trace = map_trace(maps, bt_stream_borrow_trace_const(from));
 	stream->to = must_exist(bt_stream_create_with_id(
-		twin_channel(stream->trace, bt_stream_borrow_class_const(from)), stream->trace->to,
+		map_channel(stream->trace, bt_stream_borrow_class_const(from)), stream->trace->to,
 		bt_stream_get_id(from)));
 	if (bt_stream_get_name(from))
 		must_succeed(bt_stream_set_name(stream->to, bt_stream_get_name(from)));
-	g_hash_table_insert(twins->streams, (void *)from, stream);
+	g_hash_table_insert(maps->streams, (void *)from, stream);
 	return stream;
 }
 
-void twin_stream_end(struct twins *twins, const bt_stream *from)
+void unmap_stream(struct maps *maps, const bt_stream *from)
 {
-	g_hash_table_remove(twins->streams, from);
+	g_hash_table_remove(maps->streams, from);
 }
 
 static bool gets_decoded(const struct event_class *class)
 {
-	bool is_kvm = event_class_kvm_name(class) || !strcmp(class->name, SCHEMA_EVENT_SPAN);
+	bool is_kvm = event_name_is_kvm(class->name);
 
 	for (unsigned int i = 0; i < class->nr_fields; i++)
 		if (!strcmp(class->fields[i].name, DECODED_FIELD))
@@ -164,7 +163,7 @@ static bool gets_decoded(const struct event_class *class)
 	return is_kvm && !strstr(class->name, "_statedump_");
 }
 
-static void copy_payload(bt_trace_class *class, struct twin_event *event,
+static void copy_payload(bt_trace_class *class, struct mapped_event *event,
 			 const bt_field_class *from)
 {
 	bt_field_class *payload = field_class_copy(class, from);
@@ -180,19 +179,19 @@ static void copy_payload(bt_trace_class *class, struct twin_event *event,
 	bt_field_class_put_ref(payload);
 }
 
-const struct twin_event *twin_event(struct twin_stream *stream, const bt_event_class *from)
+const struct mapped_event *map_event(struct mapped_stream *stream, const bt_event_class *from)
 {
-	struct twin_event *event = g_hash_table_lookup(stream->trace->events, from);
+	struct mapped_event *event = g_hash_table_lookup(stream->trace->events, from);
 	bt_trace_class *class = bt_trace_borrow_class(stream->trace->to);
 	bt_event_class_log_level level;
 
 	if (event)
 		return event;
-	event = g_new0(struct twin_event, 1);
+	event = g_new0(struct mapped_event, 1);
 	event->to = must_exist(bt_event_class_create_with_id(bt_stream_borrow_class(stream->to),
 							     bt_event_class_get_id(from)));
 	event->class = bt_class_convert(from);
-	event->is_row = names_wants(event->class->name);
+	event->is_table_row = names_wants(event->class->name);
 	if (bt_event_class_get_name(from))
 		must_succeed(bt_event_class_set_name(event->to, bt_event_class_get_name(from)));
 	if (bt_event_class_get_log_level(from, &level))

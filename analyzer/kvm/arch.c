@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "kvm/arch.h"
+
+#include "kvm/events.h"
+#include "schema.h"
+
+/* Messages use the first as their example. */
+const struct arch *const arches[] = {
+	&arch_x86,
+	&arch_arm64,
+	&arch_riscv,
+	NULL,
+};
+
+const struct field *arch_pc_field(const struct event_class *exit)
+{
+	const struct field *field = NULL;
+
+	for (const struct arch *const *arch = arches; *arch && !field; arch++)
+		field = event_class_field(exit, (*arch)->pc_field, FIELD_INTEGER);
+	return field;
+}
+
+const char *arch_reason_table(const char *isa_name, uint64_t stock_isa)
+{
+	const char *table = NULL;
+
+	for (const struct arch *const *arch = arches; *arch && !table; arch++)
+		if ((*arch)->reason_table)
+			table = (*arch)->reason_table(isa_name, stock_isa);
+	return table;
+}
+
+const struct stock_probe *arch_stock_probe(const struct event_class *class)
+{
+	if (g_strcmp0(event_class_kvm_name(class), "exit") ||
+	    event_class_field(class, SCHEMA_FIELD_REASON, FIELD_INTEGER))
+		return NULL;
+	for (const struct arch *const *arch = arches; *arch; arch++) {
+		const struct stock_probe *stock = (*arch)->stock;
+
+		if (stock && event_class_field(class, stock->reason_field, FIELD_INTEGER))
+			return stock;
+	}
+	return NULL;
+}
+
+bool arch_is_halt_reason(const char *reason_name)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		if ((*arch)->halt_reasons && g_strv_contains((*arch)->halt_reasons, reason_name))
+			return true;
+	return false;
+}
+
+bool arch_is_vcpu_event(const char *kernel_name)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		if ((*arch)->vcpu_events && g_strv_contains((*arch)->vcpu_events, kernel_name))
+			return true;
+	return false;
+}
+
+bool arch_is_hex_field(const char *field_name)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		for (const char *const *ending = (*arch)->hex_fields; ending && *ending; ending++)
+			if (g_str_has_suffix(field_name, *ending))
+				return true;
+	return false;
+}

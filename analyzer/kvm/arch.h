@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What is particular to an architecture. Any build reads traces of all of them, and a trace need
+ * not say which it is from. So the functions here ask each architecture in turn.
+ */
+#ifndef LTTNG_KVM_KVM_ARCH_H
+#define LTTNG_KVM_KVM_ARCH_H
+
+#include "trace/event.h"
+
+/* LTTng's own KVM probe. Its exit event has the hardware's raw reason, and the trace no names. */
+struct stock_probe {
+	/* An exit event that has this field, and not our `reason`, is from this probe. */
+	const char *reason_field;
+	/* The field that tells how reasons are numbered. Its value is `isa` below. */
+	const char *isa_field;
+	/* What our module would have written as `reason`. */
+	uint32_t (*reason)(uint64_t isa, uint64_t raw_reason);
+	/* NULL if it has none. */
+	const char *(*reason_name)(uint64_t isa, uint32_t reason);
+	/* Appends a raw reason's name and flags. False if it has no name. */
+	bool (*decode)(uint64_t isa, uint64_t raw_reason, GString *out);
+	/* Tells the user where those names come from. */
+	const char *warning;
+};
+
+/*
+ * To add an architecture to the analyzer:
+ *  1. Define a struct arch in kvm/NAME.c. kvm/riscv.c shows the least that it needs.
+ *  2. Declare it below, and add it to arches[] in kvm/arch.c.
+ * Its traces can then be read on any machine, as the names of its exit reasons are in the trace.
+ * To record on it too:
+ *  3. Give it a HOST_ARCH in host/host.h, and name its clock source in host/checks/system.c.
+ *
+ * Lists end with NULL. Members marked as optional may be left out.
+ */
+struct arch {
+	/* What the module puts in place of "kvm_" in the names of the architecture's events. */
+	const char *event_prefix;
+	/* The field of its exit event that holds the guest's program counter. */
+	const char *pc_field;
+	/* Optional. Names of the exit reasons that are halts, for a trace with no table of them. */
+	const char *const *halt_reasons;
+	/* Optional. Kernel names of its events that only a vCPU's thread fires, inside an exit. */
+	const char *const *vcpu_events;
+	/* Optional. Endings of the names of its fields that are best shown in hex. */
+	const char *const *hex_fields;
+	/*
+	 * Optional. The table of exit reasons, for a trace that lacks the row that binds one to the
+	 * exit event. `isa_name` is from kvm_statedump_host or NULL; `stock_isa` is from the stock
+	 * probe or 0. Returns NULL if neither is this architecture's.
+	 */
+	const char *(*reason_table)(const char *isa_name, uint64_t stock_isa);
+	/* Optional. */
+	const struct stock_probe *stock;
+};
+
+extern const struct arch arch_x86, arch_arm64, arch_riscv;
+extern const struct arch *const arches[];
+
+/* These return NULL if no architecture has an answer. */
+const struct field *arch_pc_field(const struct event_class *exit);
+const char *arch_reason_table(const char *isa_name, uint64_t stock_isa);
+/* The stock probe whose exit event this is. */
+const struct stock_probe *arch_stock_probe(const struct event_class *class);
+
+bool arch_is_halt_reason(const char *reason_name);
+bool arch_is_vcpu_event(const char *kernel_name);
+bool arch_is_hex_field(const char *field_name);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <inttypes.h>
+
+#if __has_include(<asm/vmx.h>) && __has_include(<asm/svm.h>)
+#include <asm/kvm.h>
+#include <asm/svm.h>
+#include <asm/vmx.h>
+#endif
+
+#include "kvm/arch.h"
+#include "schema.h"
+
+#define VMX_BASIC_REASON 0xffff
+
+/* The values of the exit event's `isa`. */
+enum {
+	ISA_VMX = 1,
+	ISA_SVM = 2,
+};
+
+/*
+ * The stock probe records no names, so they come from the build machine's headers. It may not be an
+ * x86, and C has no empty arrays, so each list starts with an unused row.
+ */
+static const struct label vmx_names[] = { {},
+#ifdef VMX_EXIT_REASONS
+					  VMX_EXIT_REASONS
+#endif
+};
+
+static const struct label vmx_flags[] = { {},
+#ifdef VMX_EXIT_REASON_FLAGS
+					  VMX_EXIT_REASON_FLAGS
+#endif
+};
+
+static const struct label svm_names[] = { {},
+#ifdef SVM_EXIT_REASONS
+					  SVM_EXIT_REASONS
+#endif
+};
+
+#ifdef VMX_EXIT_REASONS
+#define STOCK_WARNING \
+	"this trace carries no names for its exits: using those of the kernel headers that lttng-kvm was built with"
+#else
+#define STOCK_WARNING \
+	"this trace carries no names for its exits, and lttng-kvm was built without x86 headers"
+#endif
+
+/* The upper bits of a VMX exit reason are flags. */
+static uint32_t stock_reason(uint64_t isa, uint64_t exit_reason)
+{
+	return isa == ISA_VMX ? exit_reason & VMX_BASIC_REASON : exit_reason;
+}
+
+static const char *stock_name(uint64_t isa, uint32_t reason)
+{
+	const struct label *table = isa == ISA_VMX ? vmx_names : svm_names;
+	size_t count = isa == ISA_VMX ? G_N_ELEMENTS(vmx_names) : G_N_ELEMENTS(svm_names);
+
+	for (size_t i = 1; (isa == ISA_VMX || isa == ISA_SVM) && i < count; i++)
+		if ((uint32_t)table[i].value == reason)
+			return table[i].name;
+	return NULL;
+}
+
+static bool stock_decode(uint64_t isa, uint64_t raw, GString *out)
+{
+	uint32_t reason = stock_reason(isa, raw), flags = (uint32_t)raw ^ reason;
+	const char *name = stock_name(isa, reason), *before = ", flags=";
+
+	if (!name)
+		return false;
+	g_string_append(out, name);
+	for (size_t i = 1; i < G_N_ELEMENTS(vmx_flags); i++) {
+		if (flags & vmx_flags[i].value) {
+			g_string_append_printf(out, "%s%s", before, vmx_flags[i].name);
+			flags &= ~vmx_flags[i].value;
+			before = "|";
+		}
+	}
+	if (flags)
+		g_string_append_printf(out, "%s%#" PRIx32, before, flags);
+	return true;
+}
+
+static const struct stock_probe stock = {
+	.reason_field = "exit_reason",
+	.isa_field = "isa",
+	.reason = stock_reason,
+	.reason_name = stock_name,
+	.decode = stock_decode,
+	.warning = STOCK_WARNING,
+};
+
+static const char *reason_table(const char *isa_name, uint64_t stock_isa)
+{
+	if (stock_isa == ISA_VMX || !g_strcmp0(isa_name, "vmx"))
+		return SCHEMA_TABLE_VMX;
+	if (stock_isa == ISA_SVM || !g_strcmp0(isa_name, "svm"))
+		return SCHEMA_TABLE_SVM;
+	return NULL;
+}
+
+/* VMX's name, then SVM's. */
+static const char *const halt_reasons[] = { "HLT", "hlt", "idle-halt", NULL };
+static const char *const vcpu_events[] = {
+	"kvm_fast_mmio", "kvm_pio",	     "kvm_msr", "kvm_cpuid",
+	"kvm_hypercall", "kvm_hv_hypercall", NULL,
+};
+static const char *const hex_fields[] = {
+	"port", "ecx", "function", "role", "info1", "info2", "error_code", NULL,
+};
+
+const struct arch arch_x86 = {
+	.event_prefix = "kvm_x86_",
+	.pc_field = "guest_rip",
+	.halt_reasons = halt_reasons,
+	.vcpu_events = vcpu_events,
+	.hex_fields = hex_fields,
+	.reason_table = reason_table,
+	.stock = &stock,
+};

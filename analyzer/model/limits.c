@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What a trace can't answer: the warnings and errors that say so. */
+#include "model/private.h"
+
+void limits_warn(const struct model *model)
+{
+	const struct model_private *p = model->private;
+
+	if (p->stock && !model->names->nr_rows)
+		warning("%s", p->stock->warning);
+	if (p->guessed_threads)
+		warning("some events don't say which thread fired them, and were paired by CPU. Record with 'lttng add-context -k -t pid -t tid'");
+	if (model->names->overflowed)
+		warning("the trace has more table rows than the limit; later ones are ignored");
+	if (model->names->schema > SCHEMA_VERSION)
+		warning("the trace has schema %u, and this lttng-kvm knows %d; what is new is ignored",
+			model->names->schema, SCHEMA_VERSION);
+}
+
+bool model_has_event(const struct model *model, const char *name)
+{
+	return g_hash_table_contains(model->private->declared, name);
+}
+
+bool model_require_exits(const struct model *model, GError **err)
+{
+	g_autofree char *events = event_pair_text("exit", "entry");
+
+	if (!model_has_event(model, "kvm_exit") && !model->private->has_spans)
+		return error_set(err,
+				 "the trace has no exits: it needs %s, or " SCHEMA_EVENT_SPAN
+				 ". Record with 'lttng-kvm record'",
+				 events);
+	if (!model->private->has_entries && !model->private->has_spans)
+		warning("exits can't be timed: %.*sentry was not recorded",
+			(int)(strlen(model->private->exit_event) - strlen("exit")),
+			model->private->exit_event);
+	return model_require_guests(model, err);
+}
+
+bool model_require_guests(const struct model *model, GError **err)
+{
+	return model->vcpus->len || model->loss.ranges->len ||
+	       error_set(
+		       err,
+		       "the trace has no KVM events from a vCPU: no guest ran while it was recorded");
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Keeps track of a read's streams, and turns their packets' counters into loss. */
+#include "trace/feed.h"
+
+#include "base/times.h"
+
+static void free_stream(void *stream)
+{
+	g_free(((struct feed_stream *)stream)->key);
+	g_free(stream);
+}
+
+void feed_init(struct feed *feed, struct trace *trace, const struct trace_sink *sink)
+{
+	*feed = (struct feed){
+		.trace = trace,
+		.sink = sink,
+		.streams = g_ptr_array_new_with_free_func(free_stream),
+		.last_time = TIME_MAX,
+	};
+	if (sink->positions && !*sink->positions)
+		*sink->positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+void feed_finish(struct feed *feed)
+{
+	for (unsigned int i = 0; i < feed->streams->len; i++) {
+		const struct feed_stream *s = feed->streams->pdata[i];
+
+		feed->trace->end = MAX(feed->trace->end, s->position.end);
+		if (s->key && feed->sink->positions)
+			g_hash_table_insert(*feed->sink->positions, g_strdup(s->key),
+					    g_memdup2(&s->position, sizeof(s->position)));
+	}
+	g_ptr_array_unref(feed->streams);
+}
+
+void feed_class(struct feed *feed, struct event_class *class)
+{
+	class->binding = feed->sink->bind(feed->sink->data, class);
+}
+
+void channel_use_add(struct channel_use *use, const struct event_class *class)
+{
+	bool timed = !strstr(class->name, "_statedump_");
+
+	use->wanted |= !!class->binding;
+	use->timed |= timed;
+	use->wanted_timed |= timed && class->binding;
+}
+
+struct feed_stream *feed_add_stream(struct feed *feed, const char *key, struct channel_use use)
+{
+	GHashTable **positions = feed->sink->positions;
+	const struct stream_position *last =
+		key && positions ? g_hash_table_lookup(*positions, key) : NULL;
+	struct feed_stream *s = g_new0(struct feed_stream, 1);
+
+	s->sink = feed_is_quiet(feed) ? NULL : feed->sink;
+	s->key = g_strdup(key);
+	s->harmless = !use.wanted_timed;
+	if (last)
+		s->position = *last;
+	g_ptr_array_add(feed->streams, s);
+	return s;
+}
+
+struct feed_stream feed_stream_silent_copy(const struct feed_stream *stream)
+{
+	struct feed_stream copy = *stream;
+
+	copy.sink = NULL;
+	return copy;
+}
+
+static void report(const struct feed_stream *s, enum loss_kind kind, int64_t begin, int64_t end,
+		   uint64_t count)
+{
+	struct loss_range range = {
+		.kind = kind,
+		.begin = MIN(begin, end),
+		.end = end,
+		.count = count,
+		.harmless = s->harmless,
+	};
+
+	if (s->sink)
+		s->sink->loss(s->sink->data, &range);
+}
+
+void feed_discarded_events(struct feed_stream *s, int64_t begin, int64_t end, uint64_t count)
+{
+	report(s, LOSS_EVENTS, begin, end, count);
+}
+
+void feed_discarded_packets(struct feed_stream *s, int64_t begin, int64_t end, uint64_t count)
+{
+	report(s, LOSS_PACKETS, begin, end, count);
+}
+
+void feed_damage(struct feed_stream *s, int64_t since)
+{
+	if (!s->damaged)
+		s->damaged_since = since;
+	s->damaged = true;
+}
+
+static void end_damage(struct feed_stream *s, int64_t until)
+{
+	if (s->damaged)
+		report(s, LOSS_DAMAGE, s->damaged_since, until, 1);
+	s->damaged = false;
+}
+
+/* A format without sequence numbers is taken to skip no packet. */
+static uint64_t sequence_of(const struct feed_stream *s, const struct packet_bounds *p)
+{
+	return p->has_sequence ? p->sequence : s->position.sequence + s->position.known;
+}
+
+bool feed_packet_is_repeat(const struct feed_stream *s, const struct packet_bounds *p)
+{
+	return s->position.known && sequence_of(s, p) <= s->position.sequence &&
+	       p->end <= s->position.end;
+}
+
+/*
+ * A stream that doesn't begin with packet 0 is a snapshot or a later chunk. Its counter of
+ * discarded events includes those of the packets that we don't have, so this packet's share is
+ * unknown.
+ */
+static void report_before_first(struct feed_stream *s, const struct packet_bounds *p,
+				uint64_t sequence)
+{
+	if (sequence)
+		report(s, LOSS_UNTRACED, 0, p->begin, 0);
+	if (p->discarded)
+		feed_discarded_events(s, p->begin, p->end, sequence ? 0 : p->discarded);
+}
+
+/*
+ * The counter of discarded events is written as a packet closes. So if it rose, they were discarded
+ * between the end of the previous packet and the end of this one.
+ */
+static void report_since_previous(struct feed_stream *s, const struct packet_bounds *p,
+				  uint64_t sequence)
+{
+	const struct stream_position *last = &s->position;
+
+	if (sequence > last->sequence && sequence - last->sequence > 1)
+		feed_discarded_packets(s, last->end, p->begin, sequence - last->sequence - 1);
+	if (p->discarded > last->discarded)
+		feed_discarded_events(s, last->end, p->end, p->discarded - last->discarded);
+}
+
+void feed_packet(struct feed_stream *s, const struct packet_bounds *p)
+{
+	uint64_t sequence = sequence_of(s, p);
+
+	end_damage(s, p->begin);
+	if (s->position.known)
+		report_since_previous(s, p, sequence);
+	else
+		report_before_first(s, p, sequence);
+	s->packet_begin = p->begin;
+	s->after_flush = p->begin > s->position.end;
+	s->position = (struct stream_position){
+		.known = true,
+		.sequence = sequence,
+		.discarded = p->discarded,
+		.end = p->end,
+	};
+}
+
+void feed_packet_end(struct feed_stream *s, int64_t end)
+{
+	s->position.end = end;
+}
+
+void feed_stream_end(struct feed_stream *s)
+{
+	end_damage(s, TIME_MAX);
+	s->ended = true;
+}
