@@ -3,140 +3,100 @@
 
 #include <math.h>
 
-#include "analysis/rows.h"
+/* Stands in for the row that one side lacks. */
+static const struct report_row no_row;
 
-enum {
-	OLD,
-	NEW,
-	SIDES
-};
-
-static const char *const side_names[SIDES] = { "old", "new" };
-
-static double per_second(json_object *row, const char *key, json_object *document)
+static double per_second(uint64_t amount, const struct diff_side *side)
 {
-	uint64_t ns = get_uint(document, "duration_ns");
+	int64_t ns = side->period.duration_ns;
 
-	return ns ? (double)get_uint(row, key) * NS_PER_SECOND / (double)ns : 0;
+	return ns > 0 ? (double)amount * NS_PER_SECOND / (double)ns : 0;
 }
 
-static void put_change(json_object *out, const char *key, double old, double new)
+static struct optional_real change(double old, double new)
 {
-	if (old > 0 && new >= 0)
-		put_real(out, key, 100 * (new - old) / old);
-	else
-		put_text(out, key, NULL);
+	return (struct optional_real){ old > 0, old > 0 ? 100 * (new - old) / old : 0 };
 }
 
-static void put_latency(json_object *out, const char *name, json_object *const rows[SIDES])
+static struct diff_latency compare_latency(struct optional_uint old, struct optional_uint new)
 {
-	g_autofree char *key = g_strconcat(name, "_ns", NULL);
-	g_autofree char *change = g_strconcat(name, "_change", NULL);
-	double values[SIDES];
+	struct diff_latency latency = { .old_ns = old, .new_ns = new };
 
-	for (int side = OLD; side < SIDES; side++) {
-		g_autofree char *sided = g_strconcat(side_names[side], "_", key, NULL);
-		bool timed = get_uint(rows[side], "timed");
-
-		values[side] = timed ? (double)get_uint(rows[side], key) : -1;
-		json_object_object_add(
-			out, sided,
-			timed ? json_object_get(json_object_object_get(rows[side], key)) : NULL);
-	}
-	put_change(out, change, values[OLD], values[NEW]);
+	if (old.known && new.known)
+		latency.change = change((double)old.value, (double)new.value);
+	return latency;
 }
 
-/* Either row may be NULL. */
-static void put_pair(json_object *out, json_object *const rows[SIDES],
-		     json_object *const documents[SIDES])
+static void add_row(struct diff_result *diff, const struct report_row *old,
+		    const struct report_row *new)
 {
-	json_object *any = rows[NEW] ? rows[NEW] : rows[OLD];
-	double old_rate = per_second(rows[OLD], "count", documents[OLD]),
-	       new_rate = per_second(rows[NEW], "count", documents[NEW]);
+	const struct report_row *either = new == &no_row ? old : new;
+	struct diff_row row = {
+		.name = result_text(&diff->common, either->name),
+		.halt = either->halt,
+		.old_count = old->count,
+		.new_count = new->count,
+		.old_rate = per_second(old->count, &diff->old),
+		.new_rate = per_second(new->count, &diff->new),
+		.old_load = (uint64_t)per_second(old->total_ns, &diff->old),
+		.new_load = (uint64_t)per_second(new->total_ns, &diff->new),
+		.mean = compare_latency(optional_uint(old->timed, old->mean_ns),
+					optional_uint(new->timed, new->mean_ns)),
+		.p99 = compare_latency(optional_uint(old->timed, old->p99_ns),
+				       optional_uint(new->timed, new->p99_ns)),
+	};
 
-	put_text(out, "name", get_text(any, "name"));
-	put_bool(out, "halt", get_uint(any, "halt"));
-	put_uint(out, "old_count", get_uint(rows[OLD], "count"));
-	put_uint(out, "new_count", get_uint(rows[NEW], "count"));
-	put_real(out, "old_rate", old_rate);
-	put_real(out, "new_rate", new_rate);
-	put_change(out, "rate_change", old_rate, new_rate);
-	put_uint(out, "old_load", (uint64_t)per_second(rows[OLD], "total_ns", documents[OLD]));
-	put_uint(out, "new_load", (uint64_t)per_second(rows[NEW], "total_ns", documents[NEW]));
-	put_latency(out, "mean", rows);
-	put_latency(out, "p99", rows);
+	row.rate_change = change(row.old_rate, row.new_rate);
+	g_array_append_val(diff->common.rows, row);
 }
 
-static double load_change(json_object *row)
+static double load_change(const struct diff_row *row)
 {
-	return fabs((double)get_uint(row, "new_load") - (double)get_uint(row, "old_load"));
+	return fabs((double)row->new_load - (double)row->old_load);
 }
 
 static int by_load_change(const void *left, const void *right)
 {
-	json_object *a = *(json_object *const *)left, *b = *(json_object *const *)right;
-	int order = COMPARE(get_uint(a, "halt"), get_uint(b, "halt"));
+	const struct diff_row *a = left, *b = right;
+	int order = COMPARE(a->halt, b->halt);
 
 	if (!order)
 		order = COMPARE(load_change(b), load_change(a));
-	return order ? order : strcmp(get_text(a, "name"), get_text(b, "name"));
+	return order ? order : strcmp(a->name, b->name);
 }
 
-static void add_side(json_object *document, const char *name, json_object *side)
+static struct diff_side add_side(struct diff_result *diff, const struct result *report)
 {
-	static const char *const counts[] = { "events", "packets", "gaps", "damaged" };
-	json_object *sum = json_object_object_get(document, "lost"),
-		    *lost = json_object_object_get(side, "lost");
-	json_object *ranges = json_object_object_get(lost, "ranges"),
-		    *summary = json_object_new_object();
+	struct diff_side side = { .lost = report->lost, .period = report->period };
 
-	json_object_object_add(document, name, summary);
-	json_object_object_add(summary, "lost", json_object_get(lost));
-	put_period(summary, (int64_t)get_uint(side, "begin_ns"), (int64_t)get_uint(side, "end_ns"));
-	if (!ranges)
-		return;
-	for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
-		put_uint(sum, counts[i], get_uint(sum, counts[i]) + get_uint(lost, counts[i]));
-	if (!json_object_object_get(sum, "ranges"))
-		put_array(sum, "ranges");
-	for (size_t i = 0; i < json_object_array_length(ranges); i++)
-		json_object_array_add(json_object_object_get(sum, "ranges"),
-				      json_object_get(json_object_array_get_idx(ranges, i)));
+	if (side.lost.ranges)
+		g_ptr_array_add(diff->common.arrays, g_array_ref(side.lost.ranges));
+	loss_summary_add(&diff->common.lost, &side.lost);
+	return side;
 }
 
-json_object *diff_document(json_object *old, json_object *new)
+struct diff_result *diff_result(const struct report_result *old, const struct report_result *new)
 {
+	struct diff_result *diff = result_create(sizeof(*diff), sizeof(struct diff_row), NULL);
 	g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
-	json_object *const documents[SIDES] = { old, new };
-	json_object *old_rows = document_rows(old), *new_rows = document_rows(new), *document,
-		    *rows;
-	struct loss none;
+	struct report_row *old_rows = (void *)old->common.rows->data;
+	struct report_row *new_rows = (void *)new->common.rows->data;
 
-	loss_init(&none);
-	document = document_create(&none);
-	loss_deinit(&none);
-	rows = document_rows(document);
-	for (int side = OLD; side < SIDES; side++)
-		add_side(document, side_names[side], documents[side]);
-	for (size_t i = 0; i < json_object_array_length(old_rows); i++)
-		g_hash_table_insert(
-			unmatched, (void *)get_text(json_object_array_get_idx(old_rows, i), "name"),
-			json_object_array_get_idx(old_rows, i));
-	for (size_t i = 0; i < json_object_array_length(new_rows); i++) {
-		json_object *pair[SIDES] = { NULL, json_object_array_get_idx(new_rows, i) };
+	diff->old = add_side(diff, &old->common);
+	diff->new = add_side(diff, &new->common);
+	for (unsigned int i = 0; i < old->common.rows->len; i++)
+		g_hash_table_insert(unmatched, (void *)old_rows[i].name, &old_rows[i]);
+	for (unsigned int i = 0; i < new->common.rows->len; i++) {
+		struct report_row *match = g_hash_table_lookup(unmatched, new_rows[i].name);
 
-		g_hash_table_steal_extended(unmatched, get_text(pair[NEW], "name"), NULL,
-					    (void **)&pair[OLD]);
-		g_hash_table_add(matched, pair[OLD]);
-		put_pair(append_object(rows), pair, documents);
+		g_hash_table_remove(unmatched, new_rows[i].name);
+		g_hash_table_add(matched, match);
+		add_row(diff, match ? match : &no_row, &new_rows[i]);
 	}
-	for (size_t i = 0; i < json_object_array_length(old_rows); i++) {
-		json_object *pair[SIDES] = { json_object_array_get_idx(old_rows, i), NULL };
-
-		if (!g_hash_table_contains(matched, pair[OLD]))
-			put_pair(append_object(rows), pair, documents);
-	}
-	json_object_array_sort(rows, by_load_change);
-	return document;
+	for (unsigned int i = 0; i < old->common.rows->len; i++)
+		if (!g_hash_table_contains(matched, &old_rows[i]))
+			add_row(diff, &old_rows[i], &no_row);
+	g_array_sort(diff->common.rows, by_load_change);
+	return diff;
 }

@@ -3,13 +3,35 @@
 #ifndef LTTNG_KVM_ANALYSIS_DIFF_H
 #define LTTNG_KVM_ANALYSIS_DIFF_H
 
-#include <json.h>
+#include "analysis/report.h"
 
-/*
- * A row has name, halt, and for each of count, rate (a second), load (ns a second), mean_ns and
- * p99_ns an old_ and a new_ value, with rate_change, mean_change and p99_change in percent.
- * "lost" is the sum, and "old" and "new" hold each side's own loss and times.
- */
-json_object *diff_document(json_object *old, json_object *new);
+/* Changes are in percent. A latency is unknown on a side that has no timed exit. */
+struct diff_latency {
+	struct optional_uint old_ns, new_ns;
+	struct optional_real change;
+};
+
+struct diff_row {
+	const char *name;
+	bool halt;
+	uint64_t old_count, new_count;
+	double old_rate, new_rate; /* a second */
+	struct optional_real rate_change;
+	uint64_t old_load, new_load; /* nanoseconds a second */
+	struct diff_latency mean, p99;
+};
+
+struct diff_side {
+	struct loss_summary lost;
+	struct period period;
+};
+
+struct diff_result {
+	struct result common; /* rows of struct diff_row; the loss is that of both sides */
+	struct diff_side old, new;
+};
+
+/* The row whose load changed most comes first, and halts last. */
+struct diff_result *diff_result(const struct report_result *old, const struct report_result *new);
 
 #endif

@@ -3,24 +3,45 @@
 #ifndef LTTNG_KVM_ANALYSIS_REPORT_H
 #define LTTNG_KVM_ANALYSIS_REPORT_H
 
-#include <json.h>
+#include "analysis/analysis.h"
+#include "analysis/result.h"
 
-#include "model/model.h"
+/* The choices of --event. Each is NAME_report, in reports/NAME.c. The first is the default. */
+/* clang-format off */
+#define REPORT_KINDS(X) \
+	X(vmexit) \
+	X(mmio) \
+	X(ioport) \
+	X(msr) \
+	X(cpuid) \
+	X(hypercall)
+/* clang-format on */
 
-enum report_event {
-	REPORT_VMEXIT,
-	REPORT_MMIO,
-	REPORT_IOPORT,
-	REPORT_MSR,
-	REPORT_CPUID,
-	REPORT_HYPERCALL
+struct report;
+struct tally_key;
+
+struct report_kind {
+	struct analysis_type type; /* see REPORT_TYPE() */
+	const char *title; /* "KVM port accesses" */
+	const char *counted; /* "ioport events" */
+	/* Observes the model, and calls report_count() for what it sees. */
+	void (*start)(struct report *report);
+	/* After reading: a row's name, which the caller frees. */
+	char *(*row_name)(struct model *model, const struct tally_key *key);
+	/* May be NULL. */
+	bool (*is_halt)(struct model *model, const struct tally_key *key);
 };
+
+#define DECLARE_REPORT_KIND(name) extern const struct report_kind name##_report;
+REPORT_KINDS(DECLARE_REPORT_KIND)
+
 enum report_by {
 	BY_ALL,
 	BY_VM,
 	BY_VCPU,
 	BY_HOST
 };
+
 enum report_sort {
 	SORT_COUNT,
 	SORT_TIME,
@@ -32,31 +53,54 @@ enum report_sort {
 	SORT_NAME
 };
 
-extern const char *const report_event_names[], *const report_by_names[], *const report_sort_names[];
+/* Each ends with NULL. */
+extern const struct report_kind *const report_kinds[];
+extern const char *const report_kind_names[], *const report_by_names[], *const report_sort_names[];
 
 /* All zeroes is the plain exit report. */
 struct report_options {
-	int event, by, sort;
+	int kind; /* an index into report_kinds */
+	int by; /* enum report_by */
+	int sort; /* enum report_sort */
 	bool histogram;
 };
 
-/* Observes the model, which must outlive it. */
-struct report *report_create(struct model *model, const struct report_options *options);
-void report_destroy(struct report *report);
-/* Forgets what was counted, for a view that shows one interval at a time. */
-void report_reset(struct report *report);
-/* After reading: fails, naming them, if the trace lacks the events that this report needs. */
-bool report_check(const struct report *report, GError **err);
+struct report_bucket {
+	uint64_t from_ns, to_ns, count;
+};
 
-/*
- * One document for reports made with the same options. It has begin_ns, end_ns, duration_ns and
- * unseen. A row has name, id, halt, count, timed, count_percent, time_percent, total_ns, min_ns,
- * mean_ns, p50_ns, p99_ns and max_ns; by group host, pid, vm, vcpu and tid; and if asked for,
- * histogram: [{from_ns, to_ns, count}].
- */
-json_object *report_document(struct report *const *reports, unsigned int nr_reports);
-/* Opens these paths, reads their traces in parallel, and returns the document. */
-json_object *report_run(char *const *paths, int nr_paths, const struct filter *filter,
-			const struct report_options *options, GError **err);
+struct report_row {
+	const char *host; /* NULL unless the rows are of several traces, or by host */
+	bool has_vm, has_vcpu; /* which parts of `owner` the grouping gives */
+	struct owner owner;
+	const char *name;
+	struct optional_uint id; /* unknown in the row of "others" */
+	const char *access; /* "read", "write", "hyper-v" or NULL */
+	bool halt;
+	uint64_t count, timed;
+	double count_percent, time_percent; /* of the halts for a halt, and else of the rest */
+	uint64_t total_ns, min_ns, mean_ns, p50_ns, p99_ns, max_ns; /* of the timed ones */
+	bool has_halt_parts;
+	uint64_t polling_ns, asleep_ns, handling_ns;
+	GArray *histogram; /* struct report_bucket; NULL unless asked for */
+	bool has_rate; /* only in a live view's rows */
+	double per_second;
+};
+
+struct report_result {
+	struct result common; /* rows of struct report_row */
+	const char *event, *counted; /* from its kind */
+	uint64_t unseen; /* entries whose exit is not in the trace */
+};
+
+struct analysis *report_add(struct pass *pass, const struct report_options *options);
+/* Forgets what was counted, for a view that shows one interval at a time. */
+void report_reset(struct analysis *report);
+struct report_result *report_result(struct analysis *report);
+/* One result for reports of different traces, made with the same options. */
+struct report_result *report_merge(struct analysis *const *reports, unsigned int nr_reports);
+/* Opens these paths, reads their traces in parallel, and merges their reports. */
+struct report_result *report_run(char *const *paths, int nr_paths, const struct filter *filter,
+				 const struct report_options *options, GError **err);
 
 #endif

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/slowest.h"
 
-#include <inttypes.h>
-
-#include "analysis/rows.h"
 #include "kvm/decode.h"
 
 #define MAX_EVENTS 16
@@ -11,8 +8,22 @@
 /* Reasons past this many share one list. */
 #define MAX_LISTS 256
 
-/* The events inside one exit. They are decoded at the end, as rows may come late. */
-struct story {
+static const struct need needs[] = {
+	NEEDS_OF_EXITS,
+	NEEDS_OF_STATES(NEED_OPTIONAL),
+	NEEDS_OF_NAMES,
+	/* Any event inside an exit is listed. These explain slow ones, and no report reads them. */
+	{ .event = "kvm_x86_page_fault", .level = NEED_OPTIONAL },
+	{ .event = "kvm_arm64_guest_fault", .level = NEED_OPTIONAL },
+	{ .event = "kvm_arm64_wfx_arm64", .level = NEED_OPTIONAL },
+	{},
+};
+
+/*
+ * The events inside one exit. They are kept raw and decoded at the end, as the tables that name
+ * their values may come later in the trace.
+ */
+struct event_log {
 	int64_t exit_time;
 	uint64_t count;
 	GArray *words; /* an event is its class, its time, and each field's integer and data */
@@ -21,17 +32,17 @@ struct story {
 struct sample {
 	struct vm_exit exit;
 	uint64_t spent[NR_STATES];
-	struct story story;
+	struct event_log log;
 };
 
 struct slowest {
-	struct model *model;
+	struct analysis analysis;
 	unsigned int limit;
 	bool with_halts;
 	/* Which reasons are halts may be known only at the end, so each keeps its own worst. */
 	GHashTable *lists; /* reason -> GPtrArray of struct sample, longest first */
 	GPtrArray *shared;
-	GArray *stories; /* by vCPU */
+	GArray *logs; /* by vCPU */
 };
 
 union word {
@@ -39,33 +50,33 @@ union word {
 	const struct event_class *class;
 };
 
-static void clear_story(void *story)
+static void clear_log(void *log)
 {
-	if (((struct story *)story)->words)
-		g_array_unref(((struct story *)story)->words);
+	if (((struct event_log *)log)->words)
+		g_array_unref(((struct event_log *)log)->words);
 }
 
 static void free_sample(void *sample)
 {
-	clear_story(&((struct sample *)sample)->story);
+	clear_log(&((struct sample *)sample)->log);
 	g_free(sample);
 }
 
-static struct story *story_of(struct slowest *slowest, const struct vm_exit *exit)
+static struct event_log *log_of(struct slowest *slowest, const struct vm_exit *exit)
 {
-	struct story *story;
+	struct event_log *log;
 
-	if (exit->vcpu->index >= slowest->stories->len)
-		g_array_set_size(slowest->stories, exit->vcpu->index + 1);
-	story = &g_array_index(slowest->stories, struct story, exit->vcpu->index);
-	if (!story->words)
-		story->words = g_array_new(false, false, sizeof(union word));
-	if (story->exit_time != exit->time) {
-		story->exit_time = exit->time;
-		story->count = 0;
-		g_array_set_size(story->words, 0);
+	if (exit->vcpu->index >= slowest->logs->len)
+		g_array_set_size(slowest->logs, exit->vcpu->index + 1);
+	log = &g_array_index(slowest->logs, struct event_log, exit->vcpu->index);
+	if (!log->words)
+		log->words = g_array_new(false, false, sizeof(union word));
+	if (log->exit_time != exit->time) {
+		log->exit_time = exit->time;
+		log->count = 0;
+		g_array_set_size(log->words, 0);
 	}
-	return story;
+	return log;
 }
 
 static size_t element_size(const struct field *field)
@@ -90,15 +101,15 @@ static bool wants_event(void *data, const struct event_class *class)
 	       strcmp(class->name, SCHEMA_EVENT_SPAN) != 0 && !strstr(class->name, "_statedump_");
 }
 
-static void remember(void *slowest, const struct event *event, struct vcpu *vcpu,
-		     const struct vm_exit *inside)
+static void log_event(void *slowest, const struct event *event, struct vcpu *vcpu,
+		      const struct vm_exit *inside)
 {
-	struct story *story = inside ? story_of(slowest, inside) : NULL;
+	struct event_log *log = inside ? log_of(slowest, inside) : NULL;
 
-	if (!story || story->count++ >= MAX_EVENTS)
+	if (!log || log->count++ >= MAX_EVENTS)
 		return;
-	grow(story->words, 1)->class = event->class;
-	grow(story->words, 1)->integer = event->time;
+	grow(log->words, 1)->class = event->class;
+	grow(log->words, 1)->integer = event->time;
 	for (unsigned int i = 0; i < event->class->nr_fields; i++) {
 		const struct field *field = &event->class->fields[i];
 		uint64_t value = event_integer(event, field);
@@ -106,9 +117,9 @@ static void remember(void *slowest, const struct event *event, struct vcpu *vcpu
 
 		if (size)
 			value = MIN(value, MAX_VALUE_BYTES / size);
-		grow(story->words, 1)->integer = value;
+		grow(log->words, 1)->integer = value;
 		if (size && value)
-			memcpy(grow(story->words, words_for(field, value)), event->values[i].data,
+			memcpy(grow(log->words, words_for(field, value)), event->values[i].data,
 			       value * size);
 	}
 }
@@ -124,70 +135,74 @@ static GPtrArray *list_of(struct slowest *slowest, uint32_t reason)
 	return list ? list : slowest->shared;
 }
 
-static void consider(void *data, const struct vm_exit *exit)
+static void keep_if_slow(void *data, const struct vm_exit *exit)
 {
 	struct slowest *slowest = data;
 	GPtrArray *list = list_of(slowest, exit->reason);
 	unsigned int place = list->len;
 	struct sample *sample;
-	struct story *story;
+	struct event_log *log;
 
 	while (place && ((struct sample *)list->pdata[place - 1])->exit.duration < exit->duration)
 		place--;
 	if (!exit->timed || place >= slowest->limit)
 		return;
-	story = story_of(slowest, exit);
+	log = log_of(slowest, exit);
 	sample = g_new0(struct sample, 1);
 	sample->exit = *exit;
-	sample->story = *story;
-	*story = (struct story){};
+	sample->log = *log;
+	*log = (struct event_log){};
 	if (exit->spent)
 		sample->exit.spent = memcpy(sample->spent, exit->spent, sizeof(sample->spent));
 	g_ptr_array_insert(list, (int)place, sample);
 	g_ptr_array_set_size(list, (int)MIN(list->len, slowest->limit));
 }
 
-struct slowest *slowest_create(struct model *model, unsigned int limit, bool with_halts)
+static void deinit(struct analysis *analysis)
 {
-	struct slowest *slowest = g_new(struct slowest, 1);
+	struct slowest *slowest = (struct slowest *)analysis;
 
-	*slowest = (struct slowest){
-		.model = model,
-		.limit = limit,
-		.with_halts = with_halts,
-		.lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
-		.shared = g_ptr_array_new_with_free_func(free_sample),
-		.stories = g_array_new(false, true, sizeof(struct story)),
-	};
-	g_array_set_clear_func(slowest->stories, clear_story);
-	model->follow = FOLLOW_STATES;
-	model_observe(model, &(struct observer){ .data = slowest,
-						 .exit = consider,
-						 .wants = wants_event,
-						 .event = remember });
-	return slowest;
-}
-
-void slowest_destroy(struct slowest *slowest)
-{
-	if (!slowest)
-		return;
-	g_array_unref(slowest->stories);
+	g_array_unref(slowest->logs);
 	g_ptr_array_unref(slowest->shared);
 	g_hash_table_unref(slowest->lists);
-	g_free(slowest);
 }
 
-static void put_story(json_object *row, const struct names *names, const struct story *story)
-{
-	const union word *word = (const union word *)story->words->data;
-	json_object *events = put_array(row, "events");
+const struct analysis_type slowest_analysis = {
+	.name = "slowest",
+	.needs = needs,
+	.check = analysis_check_exits,
+	.deinit = deinit,
+};
 
-	for (uint64_t n = 0; n < MIN(story->count, MAX_EVENTS); n++) {
+struct analysis *slowest_add(struct pass *pass, unsigned int limit, bool with_halts)
+{
+	struct slowest *slowest = pass_add(pass, &slowest_analysis, sizeof(*slowest));
+
+	slowest->limit = limit;
+	slowest->with_halts = with_halts;
+	slowest->lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	slowest->shared = g_ptr_array_new_with_free_func(free_sample);
+	slowest->logs = g_array_new(false, true, sizeof(struct event_log));
+	g_array_set_clear_func(slowest->logs, clear_log);
+	pass->model->follow = FOLLOW_STATES;
+	model_observe(pass->model, &(struct observer){ .data = slowest,
+						       .exit = keep_if_slow,
+						       .wants = wants_event,
+						       .event = log_event });
+	return &slowest->analysis;
+}
+
+static GArray *decode_log(struct result *result, const struct names *names,
+			  const struct event_log *log)
+{
+	GArray *events = result_array(result, sizeof(struct slowest_event));
+	const union word *word = (const union word *)log->words->data;
+
+	for (uint64_t n = 0; n < MIN(log->count, MAX_EVENTS); n++) {
 		struct event event = { .class = word[0].class, .time = (int64_t)word[1].integer };
 		g_autofree struct value *values = g_new(struct value, event.class->nr_fields + 1);
 		g_autoptr(GString) fields = g_string_new(NULL);
-		json_object *out = append_object(events);
+		struct slowest_event *out = rows_append(events);
 
 		word += 2;
 		for (unsigned int i = 0; i < event.class->nr_fields; i++) {
@@ -196,28 +211,30 @@ static void put_story(json_object *row, const struct names *names, const struct 
 		}
 		event.values = values;
 		decode_fields(names, &event, false, fields);
-		put_int(out, "offset_ns", event.time - story->exit_time);
-		put_text(out, "name", event.class->name);
-		put_text(out, "fields", fields->str);
+		out->offset_ns = event.time - log->exit_time;
+		out->name = result_text(result, event.class->name);
+		out->fields = result_text(result, fields->str);
 	}
-	put_uint(row, "more_events", story->count - MIN(story->count, MAX_EVENTS));
+	return events;
 }
 
-static void put_sample(json_object *row, struct model *model, const struct sample *sample)
+static void add_row(struct result *result, struct model *model, const struct sample *sample)
 {
 	const struct vm_exit *exit = &sample->exit;
-	g_autofree char *rip =
-		exit->guest_rip ? g_strdup_printf("0x%" PRIx64, exit->guest_rip) : NULL;
+	struct slowest_row row = {
+		.name = result_text(result, model_reason_name(model, exit->reason)),
+		.id = exit->reason,
+		.time_ns = exit->time,
+		.duration_ns = exit->duration,
+		.guest_rip = optional_uint(exit->guest_rip, exit->guest_rip),
+		.owner = owner_of_vcpu(result, model, exit->vcpu),
+		.has_states = exit->spent,
+		.events = decode_log(result, model->names, &sample->log),
+		.more_events = sample->log.count - MIN(sample->log.count, MAX_EVENTS),
+	};
 
-	put_text(row, "name", model_reason_name(model, exit->reason));
-	put_uint(row, "id", exit->reason);
-	put_int(row, "time_ns", exit->time);
-	put_uint(row, "duration_ns", exit->duration);
-	put_text(row, "guest_rip", rip);
-	put_vcpu(row, model, exit->vcpu);
-	if (exit->spent)
-		put_states(row, exit->spent, STATE_KVM);
-	put_story(row, model->names, &sample->story);
+	memcpy(row.spent, sample->spent, sizeof(row.spent));
+	g_array_append_val(result->rows, row);
 }
 
 static void gather(void *reason, void *list, void *all)
@@ -234,22 +251,21 @@ static int longest_first(const void *left, const void *right)
 					  : COMPARE(a->time, b->time);
 }
 
-json_object *slowest_document(struct slowest *slowest)
+struct result *slowest_result(struct analysis *analysis)
 {
-	struct model *model = slowest->model;
-	json_object *document = document_create(&model->loss), *rows = document_rows(document);
+	struct slowest *slowest = (struct slowest *)analysis;
+	struct model *model = analysis->model;
+	struct result *result = result_create(sizeof(*result), sizeof(struct slowest_row), model);
 	g_autoptr(GPtrArray) all = g_ptr_array_new();
 
-	put_period(document, model->begin, model->end);
 	g_hash_table_foreach(slowest->lists, gather, all);
 	gather(NULL, slowest->shared, all);
 	g_ptr_array_sort(all, longest_first);
-	for (unsigned int i = 0; i < all->len && json_object_array_length(rows) < slowest->limit;
-	     i++) {
+	for (unsigned int i = 0; i < all->len && result->rows->len < slowest->limit; i++) {
 		const struct sample *sample = all->pdata[i];
 
 		if (slowest->with_halts || !model_reason_is_halt(model, sample->exit.reason))
-			put_sample(append_object(rows), model, sample);
+			add_row(result, model, sample);
 	}
-	return document;
+	return result;
 }

@@ -3,18 +3,31 @@
 #ifndef LTTNG_KVM_ANALYSIS_SLOWEST_H
 #define LTTNG_KVM_ANALYSIS_SLOWEST_H
 
-#include <json.h>
+#include "analysis/analysis.h"
+#include "analysis/result.h"
 
-#include "model/model.h"
+struct slowest_event {
+	int64_t offset_ns; /* from the exit */
+	const char *name, *fields;
+};
 
-/* Observes the model, which must outlive it, and sets FOLLOW_STATES. */
-struct slowest *slowest_create(struct model *model, unsigned int limit, bool with_halts);
-void slowest_destroy(struct slowest *slowest);
-/*
- * Needs the trace still open. A row has name, id, time_ns, duration_ns, guest_rip (hexadecimal
- * text, or null), pid, vm, vcpu, tid, STATE_ns where known, events: [{offset_ns, name, fields}]
- * and more_events.
- */
-json_object *slowest_document(struct slowest *slowest);
+struct slowest_row {
+	const char *name;
+	uint32_t id;
+	int64_t time_ns;
+	uint64_t duration_ns;
+	struct optional_uint guest_rip;
+	struct owner owner;
+	bool has_states;
+	uint64_t spent[NR_STATES];
+	GArray *events; /* struct slowest_event: the first few that its thread fired meanwhile */
+	uint64_t more_events;
+};
+
+extern const struct analysis_type slowest_analysis;
+
+struct analysis *slowest_add(struct pass *pass, unsigned int limit, bool with_halts);
+/* Rows of struct slowest_row, longest first. */
+struct result *slowest_result(struct analysis *slowest);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a report has counted in one trace: shared by the counting and the document. */
+/* What a report has counted in one trace, and how a kind of report counts. */
 #ifndef LTTNG_KVM_ANALYSIS_TALLY_H
 #define LTTNG_KVM_ANALYSIS_TALLY_H
 
@@ -13,7 +13,7 @@ enum access {
 	ACCESS_READ,
 	ACCESS_WRITE,
 	ACCESS_HYPER_V,
-	ACCESS_OTHERS
+	ACCESS_OTHERS, /* marks the tally of all that came past the limits on memory */
 };
 
 struct tally_key {
@@ -29,14 +29,70 @@ struct tally {
 	struct histogram durations;
 };
 
+/* The tally that gets the duration of a vCPU's open exit, when that ends. */
+struct pending {
+	struct tally *tally;
+	int64_t exit_time;
+};
+
 struct report {
-	struct model *model;
+	struct analysis analysis;
+	const struct report_kind *kind;
 	struct report_options options;
 	GHashTable *tallies; /* a set of struct tally */
 	GHashTable *ids; /* a set of struct tally_key, with no group */
 	struct tally *cache[TALLY_CACHE];
-	GHashTable *sources; /* event class -> where its id is */
-	GArray *pending; /* by vCPU: the access that its open exit will time */
+	GArray *pending; /* by vCPU index */
+	/* The kind's own state, if any, and the function that frees it. */
+	void *state;
+	GDestroyNotify free_state;
 };
+
+#define REPORT_TYPE(its_name, its_needs, its_check)                                               \
+	{                                                                                         \
+		.name = its_name, .needs = its_needs, .check = its_check, .deinit = report_deinit \
+	}
+
+void report_deinit(struct analysis *analysis);
+/* Finds or adds a tally, without the cache. */
+struct tally *report_find_tally(struct report *report, const struct tally_key *key);
+/* "read", "write" or "hyper-v"; else NULL. */
+const char *access_name(enum access access);
+
+static inline unsigned int tally_key_hash(const struct tally_key *key)
+{
+	return ((key->id + ((uint64_t)key->group << 20) + ((uint64_t)key->access << 56)) *
+		0x9e3779b97f4a7c15ULL) >>
+	       40;
+}
+
+/* Counts one in the row of `id` and `access`, in the group that the vCPU belongs to. */
+static inline struct tally *report_count(struct report *report, const struct vcpu *vcpu,
+					 uint64_t id, enum access access)
+{
+	struct tally_key key = { .id = id, .access = access };
+	struct tally **cached;
+
+	if (report->options.by == BY_VCPU)
+		key.group = vcpu->index;
+	else if (report->options.by == BY_VM)
+		key.group = vcpu->pid;
+	cached = &report->cache[tally_key_hash(&key) % TALLY_CACHE];
+	if (!*cached || memcmp(&(*cached)->key, &key, sizeof(key)) != 0)
+		*cached = report_find_tally(report, &key);
+	(*cached)->count++;
+	return *cached;
+}
+
+static inline void tally_add_duration(struct tally *tally, const struct vm_exit *exit)
+{
+	if (exit->timed)
+		histogram_add(&tally->durations, exit->duration);
+	if (exit->spent) {
+		tally->polling += exit->spent[STATE_POLLING];
+		tally->asleep += exit->spent[STATE_ASLEEP];
+		tally->explained += exit->duration;
+	}
+}
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 #include "model/model.h"
-#include "output/output.h"
+#include "output/document.h"
 
 /* clang-format off */
 /* `format` is an int, which holds an enum format. */

@@ -57,8 +57,7 @@ static char *publish(const struct flight *flight, const char *staging, GError **
 	return g_steal_pointer(&to);
 }
 
-/* LTTng calls a snapshot written even if its writes failed, so look at the disk before and after.
- */
+/* LTTng reports success even if a snapshot's writes failed, so check the free space ourselves. */
 static char *write_snapshot(const struct flight *flight, GError **err)
 {
 	g_autofree char *staging = g_build_filename(flight->folder, ".partial", NULL);

@@ -16,7 +16,6 @@
 #endif
 
 #define HOST_MODULE "lttng_probe_kvm_" HOST_ARCH
-#define HOST_EVENT(name) "kvm_" HOST_ARCH "_" name
 
 /* A small file's text without the space around it, or NULL. */
 char *host_read(const char *format, ...) G_GNUC_PRINTF(1, 2);

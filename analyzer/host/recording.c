@@ -8,8 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "model/model.h"
-#include "output/output.h"
+#include "base/times.h"
 #include "host/disk.h"
 #include "host/host.h"
 #include "host/relay.h"
@@ -25,7 +24,6 @@ struct recording {
 	enum session_output output;
 	const char *folder; /* NULL with a relay */
 	struct session *session;
-	char *name;
 	struct flight flight;
 	struct relay_watch relay;
 	struct session_loss loss;
@@ -136,81 +134,6 @@ static bool stop(struct recording *r, GError **err)
 	return flight_poll(&r->flight, true, err);
 }
 
-static void suggest(const struct recording *r, const char *command)
-{
-	const char *path = r->config->shown;
-	g_autofree char *quoted = g_shell_quote(path);
-	bool plain = !path[strspn(path, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "/._-")];
-
-	say("Next: lttng-kvm %s %s", command, plain ? path : quoted);
-}
-
-/* Reads the trace back: only it knows when events were lost, and of the module's gaps. */
-static bool summarize_folder(const struct recording *r, GError **err)
-{
-	struct trace *trace = trace_open(r->folder, err);
-	struct model *model;
-	bool whole;
-
-	if (!trace)
-		return false;
-	model = model_create(NULL);
-	whole = model_read(model, trace, err);
-	if (whole) {
-		json_object *lost;
-
-		model_finish(model);
-		say("Recorded %" PRIu64 " exits of %u vCPU%s in %s: %s in %s", model->nr_exits,
-		    model->vcpus->len, model->vcpus->len == 1 ? "" : "s",
-		    duration_text(r->elapsed_ns).text, size_text(disk_used(r->folder)).text,
-		    r->config->shown);
-		lost = document_loss(&model->loss);
-		output_loss(stderr, lost);
-		json_object_put(lost);
-		if (model->loss.events)
-			say("To lose less, raise --buffer-size, or use --light or --pid.");
-		if (model->nr_exits)
-			suggest(r, "report");
-		else
-			warning("no guest ran%s", r->config->session.pid ? " in that process" : "");
-	}
-	model_destroy(model);
-	trace_close(trace);
-	return whole;
-}
-
-static void summarize_relay(const struct recording *r, bool whole)
-{
-	if (whole) {
-		say("Streamed %s to %s, as session %s of host %s.",
-		    duration_text(r->elapsed_ns).text, r->config->shown, r->name,
-		    g_get_host_name());
-		say("Lost: %" PRIu64 " events, %" PRIu64 " packets.", r->loss.events,
-		    r->loss.packets);
-		return;
-	}
-	say("Kept: what the relay had stored of session %s of host %s. Nothing was kept here.",
-	    r->name, g_get_host_name());
-	if (r->relay.last_seen)
-		say("The relay was last seen at %s.", time_text(r->relay.last_seen * 1000).text);
-}
-
-static bool summarize(const struct recording *r, bool whole, GError **err)
-{
-	if (r->output == SESSION_FOLDER)
-		return summarize_folder(r, err);
-	if (r->output == SESSION_RELAY) {
-		summarize_relay(r, whole);
-		return true;
-	}
-	say("Kept %u snapshot%s in %s: %s in %s", r->flight.snapshots,
-	    r->flight.snapshots == 1 ? "" : "s", duration_text(r->elapsed_ns).text,
-	    size_text(r->flight.bytes).text, r->config->shown);
-	if (r->flight.snapshots)
-		suggest(r, "slowest");
-	return true;
-}
-
 /* A command that we cut short hasn't failed. */
 static bool end_command(struct recording *r, GError **err)
 {
@@ -228,7 +151,7 @@ static bool end_command(struct recording *r, GError **err)
 }
 
 /* Goes through to the end whatever fails, and reports the first cause. */
-static int record(struct recording *r)
+static int record(struct recording *r, struct recording_outcome *outcome)
 {
 	GError *err = NULL;
 	bool started = start(r, &err);
@@ -249,17 +172,22 @@ static int record(struct recording *r)
 	}
 	if (!end_command(r, &err))
 		status = fail_with(g_steal_pointer(&err));
-	if (!summarize(r, ok, &err))
-		status = fail_with(err);
+	outcome->started = true;
+	outcome->whole = ok;
+	outcome->elapsed_ns = r->elapsed_ns;
+	outcome->loss = r->loss;
+	outcome->snapshots = r->flight.snapshots;
+	outcome->snapshot_bytes = r->flight.bytes;
+	outcome->relay_last_seen = r->relay.last_seen * 1000;
 	return status;
 }
 
-int recording_run(const struct recording_config *config)
+int recording_run(const struct recording_config *config, struct recording_outcome *outcome)
 {
 	struct recording r = { .config = config, .output = config->session.output };
 	GError *err = NULL;
-	int status;
 
+	*outcome = (struct recording_outcome){};
 	/* An ignored SIGCHLD is inherited, and would hide every child's status. */
 	(void)signal(SIGCHLD, SIG_DFL);
 	signals_hold();
@@ -279,8 +207,6 @@ int recording_run(const struct recording_config *config)
 			disk_remove(r.folder);
 		return host_cannot_start(err);
 	}
-	r.name = g_strdup(session_name(r.session));
-	status = record(&r);
-	g_free(r.name);
-	return status;
+	g_strlcpy(outcome->session_name, session_name(r.session), sizeof(outcome->session_name));
+	return record(&r, outcome);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* One recording, from making its folder to its summary. */
+/* One recording, from making its folder to its end. */
 #ifndef LTTNG_KVM_HOST_RECORDING_H
 #define LTTNG_KVM_HOST_RECORDING_H
 
@@ -13,7 +13,18 @@ struct recording_config {
 	char **command; /* may be NULL */
 };
 
-/* Returns the exit status. */
-int recording_run(const struct recording_config *config);
+struct recording_outcome {
+	bool started; /* if not, nothing was kept, and the rest is unset */
+	bool whole; /* LTTng took every step to the end */
+	char session_name[64];
+	uint64_t elapsed_ns;
+	struct session_loss loss;
+	unsigned int snapshots;
+	uint64_t snapshot_bytes;
+	int64_t relay_last_seen; /* a time, or 0 */
+};
+
+/* Prints its own errors. Returns the exit status. */
+int recording_run(const struct recording_config *config, struct recording_outcome *outcome);
 
 #endif

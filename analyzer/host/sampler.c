@@ -3,9 +3,7 @@
 
 #include <string.h>
 
-#include "analysis/report.h"
 #include "base/text.h"
-#include "output/output.h"
 #include "host/disk.h"
 #include "host/host.h"
 #include "host/session.h"
@@ -16,8 +14,8 @@
 struct sampler {
 	char *scratch;
 	struct session *session;
-	struct model *model;
-	struct report *by_vm, *by_vcpu;
+	struct pass *pass;
+	struct analysis *by_vm, *by_vcpu;
 	struct sample latest;
 	gint64 interval, began, rotated; /* microseconds */
 	bool rotating;
@@ -25,16 +23,18 @@ struct sampler {
 
 struct sampler *sampler_create(uint64_t interval_ns, int64_t pid, GError **err)
 {
+	static const struct analysis_type *const analyses[] = { &vmexit_report.type, NULL };
 	struct session_config config = { .output = SESSION_CHUNKS,
+					 .analyses = analyses,
 					 .events = SESSION_EVENTS_SPANS,
 					 .pid = pid };
 	struct sampler *s = g_new0(struct sampler, 1);
 
 	s->interval = (gint64)(interval_ns / 1000);
-	s->model = model_create(NULL);
-	s->model->progress = NULL;
-	s->by_vm = report_create(s->model, &(struct report_options){ .by = BY_VM });
-	s->by_vcpu = report_create(s->model, &(struct report_options){ .by = BY_VCPU });
+	s->pass = pass_create(NULL);
+	s->pass->model->progress = NULL;
+	s->by_vm = report_add(s->pass, &(struct report_options){ .by = BY_VM });
+	s->by_vcpu = report_add(s->pass, &(struct report_options){ .by = BY_VCPU });
 	config.destination = s->scratch = g_dir_make_tmp("lttng-kvm-top-XXXXXX", err);
 	if (s->scratch)
 		s->session = session_create(&config, err);
@@ -52,11 +52,9 @@ bool sampler_destroy(struct sampler *s, GError **err)
 
 	if (s->scratch)
 		disk_remove(s->scratch);
-	json_object_put(s->latest.by_vm);
-	json_object_put(s->latest.by_vcpu);
-	report_destroy(s->by_vm);
-	report_destroy(s->by_vcpu);
-	model_destroy(s->model);
+	result_destroy(s->latest.by_vm);
+	result_destroy(s->latest.by_vcpu);
+	pass_destroy(s->pass);
 	g_free(s->scratch);
 	g_free(s);
 	return ok;
@@ -82,17 +80,17 @@ static char *vm_name(int pid)
 	return host_read("/proc/%d/comm", pid);
 }
 
-static json_object *take_document(struct report *report, gint64 elapsed, GHashTable *names)
+/* `names` caches the VMs' names by pid. */
+static struct report_result *take_result(struct analysis *report, gint64 elapsed, GHashTable *names)
 {
-	json_object *document = report_document(&report, 1), *rows = document_rows(document);
+	struct report_result *result = report_result(report);
+	GArray *rows = result->common.rows;
 	int64_t ns = MAX(elapsed, 1) * 1000;
 
-	/* The report's own times are those of the whole recording. */
-	json_object_object_del(document, "begin_ns");
-	put_int(document, "duration_ns", ns);
-	for (size_t i = 0; i < json_object_array_length(rows); i++) {
-		json_object *row = json_object_array_get_idx(rows, i);
-		int pid = (int)get_uint(row, "pid");
+	result->common.period.duration_ns = ns;
+	for (unsigned int i = 0; i < rows->len; i++) {
+		struct report_row *row = &g_array_index(rows, struct report_row, i);
+		int pid = (int)row->owner.pid.value;
 
 		if (!g_hash_table_contains(names, GINT_TO_POINTER(pid))) {
 			g_autofree char *name = vm_name(pid);
@@ -100,25 +98,26 @@ static json_object *take_document(struct report *report, gint64 elapsed, GHashTa
 			g_hash_table_insert(names, GINT_TO_POINTER(pid),
 					    name ? text_safe(name) : NULL);
 		}
-		put_text(row, "vm", g_hash_table_lookup(names, GINT_TO_POINTER(pid)));
-		put_real(row, "per_second",
-			 (double)get_uint(row, "count") * NS_PER_SECOND / (double)ns);
+		row->owner.vm = result_text(&result->common,
+					    g_hash_table_lookup(names, GINT_TO_POINTER(pid)));
+		row->has_rate = true;
+		row->per_second = (double)row->count * NS_PER_SECOND / (double)ns;
 	}
 	report_reset(report);
-	return document;
+	return result;
 }
 
 static void end_interval(struct sampler *s)
 {
 	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
-	json_object_put(s->latest.by_vm);
-	json_object_put(s->latest.by_vcpu);
-	s->latest.by_vm = take_document(s->by_vm, s->rotated - s->began, names);
-	s->latest.by_vcpu = take_document(s->by_vcpu, s->rotated - s->began, names);
+	result_destroy(s->latest.by_vm);
+	result_destroy(s->latest.by_vcpu);
+	s->latest.by_vm = take_result(s->by_vm, s->rotated - s->began, names);
+	s->latest.by_vcpu = take_result(s->by_vcpu, s->rotated - s->began, names);
 	s->began = s->rotated;
-	loss_deinit(&s->model->loss);
-	loss_init(&s->model->loss);
+	loss_deinit(&s->pass->model->loss);
+	loss_init(&s->pass->model->loss);
 }
 
 static bool rotate(struct sampler *s, GError **err)
@@ -143,7 +142,7 @@ static bool read_chunk(struct sampler *s, GError **err)
 	if (!disk_free(chunk))
 		return error_set(err, "the disk of %s is full; set TMPDIR to another", s->scratch);
 	trace = trace_open(chunk, err);
-	ok = trace && model_read(s->model, trace, err);
+	ok = trace && pass_read(s->pass, trace, err);
 	if (trace)
 		trace_close(trace);
 	disk_remove(chunk);

@@ -6,13 +6,11 @@
 #ifndef LTTNG_KVM_HOST_SAMPLER_H
 #define LTTNG_KVM_HOST_SAMPLER_H
 
-#include <json.h>
+#include "analysis/report.h"
 
-#include "base/error.h"
-
-/* Report documents, whose rows also have per_second. */
+/* Reports whose rows have `per_second`. Their `begin_ns` is that of the whole recording. */
 struct sample {
-	json_object *by_vm, *by_vcpu;
+	struct report_result *by_vm, *by_vcpu;
 };
 
 struct sampler;
@@ -24,7 +22,7 @@ bool sampler_destroy(struct sampler *sampler, GError **err);
 bool sampler_poll(struct sampler *sampler, bool *fresh, GError **err);
 /* Stops recording, and makes a last interval of what is left. */
 bool sampler_finish(struct sampler *sampler, GError **err);
-/* The latest interval; its documents are NULL before the first. */
+/* The latest interval; its reports are NULL before the first. */
 const struct sample *sampler_latest(const struct sampler *sampler);
 
 #endif

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/guardian.h"
+#include "host/watchdog.h"
 #include "host/host.h"
 #include "host/signals.h"
 #include "schema.h"
@@ -16,8 +16,11 @@
 #define METADATA_SIZE MIB
 /* A relay can stop reading for good. A disk gets as long as it takes. */
 #define RELAY_TIMEOUT_S 120
-/* A second Ctrl-C ends that wait, but not at once: some callers send each signal twice. */
-#define DEAF_S 10
+/*
+ * A second Ctrl-C ends the wait for LTTng to write the trace, but only after this long: some
+ * callers, such as timeout(1), send each signal twice.
+ */
+#define IGNORE_SIGNALS_S 10
 
 /* LTTng 2.15 added this, and made CTF 2 the default. Weak, so that one binary suits any version. */
 #define TRACE_FORMAT_CTF_1_8 1
@@ -30,47 +33,9 @@ struct session {
 	char *name;
 	char *filter;
 	bool exists;
-	struct guardian guardian;
+	struct watchdog watchdog;
 	struct lttng_handle *handle;
 	struct lttng_rotation_handle *rotation;
-};
-
-/* LTTng accepts the name of an event that this kernel lacks. */
-static const char *const report_events[] = {
-	HOST_EVENT("entry"),
-	HOST_EVENT("exit"),
-	HOST_EVENT("vcpu_wakeup"),
-	"kvm_mmio",
-	"kvm_userspace_exit",
-#if defined(__aarch64__)
-	HOST_EVENT("guest_fault"),
-	HOST_EVENT("hvc_arm64"),
-	HOST_EVENT("wfx_arm64"),
-#elif !defined(__riscv)
-	HOST_EVENT("cpuid"),
-	HOST_EVENT("fast_mmio"),
-	HOST_EVENT("hv_hypercall"),
-	HOST_EVENT("hypercall"),
-	HOST_EVENT("msr"),
-	HOST_EVENT("page_fault"),
-	HOST_EVENT("pio"),
-	HOST_EVENT("write_tsc_offset"),
-	"kvm_fpu",
-#endif
-	NULL,
-};
-static const char *const all_events[] = { "kvm_*", NULL };
-static const char *const span_events[] = { SCHEMA_EVENT_SPAN, NULL };
-static const char *const table_events[] = { "kvm_statedump_*", NULL };
-static const char *const gap_events[] = { SCHEMA_EVENT_GAP, NULL };
-static const char *const task_events[] = {
-	"lttng_statedump_process_state",
-	"sched_process_exec",
-	"sched_process_exit",
-	"sched_process_fork",
-	"sched_switch",
-	"sched_wakeup",
-	NULL,
 };
 
 /* `result` is one of liblttng-ctl's negative error codes, or a success. */
@@ -137,7 +102,7 @@ static bool add_channel(struct session *session, const char *name, uint64_t size
 	if (!channel)
 		return check(-LTTNG_ERR_NOMEM, "create a channel", err);
 	g_strlcpy(channel->name, name, sizeof(channel->name));
-	/* A snapshot ends a sub-buffer, however empty, so a ring needs many. */
+	/* Each snapshot closes the current sub-buffer, however empty, so a ring needs many. */
 	channel->attr.subbuf_size = MAX(size / (tables ? 8 : 32), page);
 	channel->attr.num_subbuf = MAX(size / channel->attr.subbuf_size, 2);
 	/* The tables are never overwritten, so every snapshot has them. */
@@ -159,48 +124,74 @@ static bool add_channel(struct session *session, const char *name, uint64_t size
 	return check(result, "create a kernel channel", err);
 }
 
-static bool enable(struct session *session, const char *channel, const char *const *names,
+/* LTTng accepts the name of an event that this kernel lacks. */
+static bool enable(struct session *session, const char *channel, const char *name,
 		   const char *filter, GError **err)
 {
-	for (; *names; names++) {
-		g_autofree char *action = g_strconcat("enable ", *names, NULL);
-		struct lttng_event *event = lttng_event_create();
-		int result;
+	g_autofree char *action = g_strconcat("enable ", name, NULL);
+	struct lttng_event *event = lttng_event_create();
+	int result;
 
-		if (!event)
-			return check(-LTTNG_ERR_NOMEM, action, err);
-		event->type = LTTNG_EVENT_TRACEPOINT;
-		event->loglevel = -1;
-		g_strlcpy(event->name, *names, sizeof(event->name));
-		result = lttng_enable_event_with_filter(session->handle, event, channel, filter);
-		lttng_event_destroy(event);
-		if (!check(result, action, err))
+	if (!event)
+		return check(-LTTNG_ERR_NOMEM, action, err);
+	event->type = LTTNG_EVENT_TRACEPOINT;
+	event->loglevel = -1;
+	g_strlcpy(event->name, name, sizeof(event->name));
+	result = lttng_enable_event_with_filter(session->handle, event, channel, filter);
+	lttng_event_destroy(event);
+	return check(result, action, err);
+}
+
+static GPtrArray *needed_events(const struct session_config *config)
+{
+	enum recorded_in recording =
+		config->events == SESSION_EVENTS_SPANS ? IN_LIGHT_RECORDING : IN_FULL_RECORDING;
+	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+	for (const struct analysis_type *const *type = config->analyses; *type; type++)
+		needs_collect((*type)->needs, recording, HOST_ARCH, names);
+	return names;
+}
+
+static bool is_our_event(const char *name)
+{
+	return g_str_has_prefix(name, "kvm_") || !strcmp(name, SCHEMA_EVENT_SPAN);
+}
+
+/* Enables either those of the events that are our module's, or the others. */
+static bool enable_some(struct session *session, const GPtrArray *names, bool ours, GError **err)
+{
+	/* The scheduler's events are never filtered: it is other tasks that take a vCPU's time. */
+	const char *filter = ours ? session->filter : NULL;
+
+	for (unsigned int i = 0; i < names->len; i++)
+		if (is_our_event(names->pdata[i]) == ours &&
+		    !enable(session, SESSION_CHANNEL, names->pdata[i], filter, err))
 			return false;
-	}
 	return true;
 }
 
 static bool configure(struct session *session, GError **err)
 {
-	static const char *const *const kvm_events[] = {
-		[SESSION_EVENTS_REPORTS] = report_events,
-		[SESSION_EVENTS_ALL] = all_events,
-		[SESSION_EVENTS_SPANS] = span_events,
-	};
 	const struct session_config *config = &session->config;
+	g_autoptr(GPtrArray) names = needed_events(config);
 
 	if (!add_channel(session, SCHEMA_TABLES_CHANNEL, TABLES_BUFFER_SIZE, err) ||
 	    !add_channel(session, SESSION_CHANNEL, config->buffer_size, err) ||
-	    !enable(session, SCHEMA_TABLES_CHANNEL, table_events, NULL, err) ||
-	    !enable(session, SESSION_CHANNEL, kvm_events[config->events], session->filter, err))
+	    !enable(session, SCHEMA_TABLES_CHANNEL, "kvm_statedump_*", NULL, err))
 		return false;
-	/* Snapshots fill the tables' channel in the end, and a later gap must still show. */
+	if (config->events == SESSION_EVENTS_ALL
+		    ? !enable(session, SESSION_CHANNEL, "kvm_*", session->filter, err)
+		    : !enable_some(session, names, true, err))
+		return false;
+	/*
+	 * The tables' channel is never emptied between snapshots, and discards once it is full. So
+	 * gaps also go in the ring, where a late one still shows.
+	 */
 	if (config->output == SESSION_SNAPSHOTS &&
-	    !enable(session, SESSION_CHANNEL, gap_events, NULL, err))
+	    !enable(session, SESSION_CHANNEL, SCHEMA_EVENT_GAP, NULL, err))
 		return false;
-	/* Never filtered: it is other tasks that take a vCPU's time. */
-	return config->events == SESSION_EVENTS_SPANS ||
-	       enable(session, SESSION_CHANNEL, task_events, NULL, err);
+	return enable_some(session, names, false, err);
 }
 
 struct session *session_create(const struct session_config *config, GError **err)
@@ -215,7 +206,7 @@ struct session *session_create(const struct session_config *config, GError **err
 	session->name = g_strdup_printf("lttng-kvm-%d-%04x", getpid(), g_random_int() & 0xffff);
 	if (config->pid)
 		session->filter = g_strdup_printf(SCHEMA_FIELD_VM_PID " == %d", (int)config->pid);
-	if (guardian_start(&session->guardian, session->name, scratch, err) &&
+	if (watchdog_start(&session->watchdog, session->name, scratch, err) &&
 	    create(session, err) && configure(session, err))
 		return session;
 	session_destroy(session, NULL);
@@ -223,13 +214,13 @@ struct session *session_create(const struct session_config *config, GError **err
 }
 
 /* Whether to go on waiting for the daemon to write the trace out. */
-static bool be_patient(const struct session *session, gint64 since, GError **err)
+static bool keep_waiting(const struct session *session, gint64 since, GError **err)
 {
 	gint64 seconds = (g_get_monotonic_time() - since) / G_TIME_SPAN_SECOND;
 
 	if (session->config.output == SESSION_RELAY && seconds >= RELAY_TIMEOUT_S)
 		return error_set(err, "it has not taken the last events in %d s", RELAY_TIMEOUT_S);
-	if (seconds >= DEAF_S && signals_wait(0))
+	if (seconds >= IGNORE_SIGNALS_S && signals_wait(0))
 		return error_set(err, "interrupted while LTTng was still writing the trace");
 	return true;
 }
@@ -243,7 +234,8 @@ static bool destroy(const struct session *session, GError **err)
 
 	if (code != LTTNG_OK)
 		return check_code(code, "finish the trace", err);
-	while (status == LTTNG_DESTRUCTION_HANDLE_STATUS_TIMEOUT && be_patient(session, since, err))
+	while (status == LTTNG_DESTRUCTION_HANDLE_STATUS_TIMEOUT &&
+	       keep_waiting(session, since, err))
 		status = lttng_destruction_handle_wait_for_completion(handle, 1000);
 	code = LTTNG_ERR_NO_SESSIOND;
 	if (status == LTTNG_DESTRUCTION_HANDLE_STATUS_COMPLETED)
@@ -261,7 +253,7 @@ bool session_destroy(struct session *session, GError **err)
 	if (session->rotation)
 		session_stop(session, NULL);
 	whole = !session->exists || destroy(session, err);
-	guardian_dismiss(&session->guardian);
+	watchdog_stop(&session->watchdog);
 	lttng_rotation_handle_destroy(session->rotation);
 	lttng_destroy_handle(session->handle);
 	g_free(session->filter);
@@ -290,7 +282,7 @@ bool session_stop(struct session *session, GError **err)
 	if (config->output == SESSION_SNAPSHOTS)
 		return true;
 	while ((result = lttng_data_pending(session->name)) > 0) {
-		if (!be_patient(session, since, err))
+		if (!keep_waiting(session, since, err))
 			return false;
 		g_usleep(20 * G_TIME_SPAN_MILLISECOND);
 	}

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "analysis/analysis.h"
 
 #define SESSION_CHANNEL "kvm"
 #define SESSION_BUFFER_MIN (8u << 10)
@@ -20,14 +20,15 @@ enum session_output {
 };
 
 enum session_events {
-	SESSION_EVENTS_REPORTS,
-	SESSION_EVENTS_ALL,
-	SESSION_EVENTS_SPANS,
+	SESSION_EVENTS_REPORTS, /* what the analyses need in a full recording */
+	SESSION_EVENTS_ALL, /* the same, and every KVM event */
+	SESSION_EVENTS_SPANS, /* what they need in a light recording */
 };
 
 struct session_config {
 	enum session_output output;
 	const char *destination; /* an absolute path, or the relay's URL */
+	const struct analysis_type *const *analyses; /* those to record for; ends with NULL */
 	enum session_events events;
 	int64_t pid; /* 0 for every VM */
 	uint64_t buffer_size; /* for each CPU, a power of two; 0 to choose one */

@@ -7,7 +7,7 @@
 #include "host/host.h"
 #include "schema.h"
 
-/* A threshold that most exits pass must not keep us from everything else. */
+/* Notifications to take in one call, so that a flood of them can't starve the main loop. */
 #define COLLECT_LIMIT 4096
 
 enum {
@@ -165,7 +165,7 @@ bool trigger_collect(struct trigger *trigger, struct slow_exits *slow, GError **
 										  &notification);
 		if (status < 0)
 			return error_set(err, "lttng-sessiond stopped sending notifications");
-		/* Word of dropped notifications stands for at least one exit. */
+		/* If LTTng dropped notifications, at least one more exit was slow. */
 		if (status == LTTNG_NOTIFICATION_CHANNEL_STATUS_NOTIFICATIONS_DROPPED)
 			slow->count++;
 		else if (notification)

@@ -6,105 +6,105 @@
 
 #define NR_SLOWEST 100
 
-static bool read_all(struct model *model, struct trace *trace, GError **err)
-{
-	if (!model_read(model, trace, err))
-		return false;
-	model_finish(model);
-	return true;
-}
-
-static json_object *run_report(const struct lami_analysis *analysis, struct model *model,
-			       struct trace *trace, GError **err)
-{
-	struct report *report = report_create(model, &analysis->options);
-	json_object *document = read_all(model, trace, err) && report_check(report, err)
-					? report_document(&report, 1)
-					: NULL;
-
-	report_destroy(report);
-	return document;
-}
-
-static json_object *run_vcpus(const struct lami_analysis *analysis, struct model *model,
-			      struct trace *trace, GError **err)
-{
-	model->follow = FOLLOW_STATES;
-	return read_all(model, trace, err) && vcpus_check(model, err) ? vcpus_document(model)
-								      : NULL;
-}
-
-static json_object *run_slowest(const struct lami_analysis *analysis, struct model *model,
-				struct trace *trace, GError **err)
-{
-	struct slowest *slowest = slowest_create(model, NR_SLOWEST, false);
-	json_object *document = read_all(model, trace, err) && model_require_exits(model, err)
-					? slowest_document(slowest)
-					: NULL;
-
-	slowest_destroy(slowest);
-	return document;
-}
-
 /* clang-format off */
-#define VM_COLUMNS \
-	{ "pid", "PID", COLUMN_NUMBER }, \
-	{ "vm", "VM", COLUMN_TEXT }
-#define VCPU_COLUMNS \
-	VM_COLUMNS, \
-	{ "vcpu", "vCPU", COLUMN_NUMBER }, \
-	{ "tid", "TID", COLUMN_NUMBER }
+#define VM_COLUMNS(type) \
+	{ MEMBER(type, owner.pid), "PID", UNIT_NUMBER }, \
+	{ MEMBER(type, owner.vm), "VM", UNIT_TEXT }
+#define VCPU_COLUMNS(type) \
+	VM_COLUMNS(type), \
+	{ MEMBER(type, owner.vcpu), "vCPU", UNIT_NUMBER }, \
+	{ MEMBER(type, owner.tid), "TID", UNIT_NUMBER }
+#define TIMED_COLUMN(name, title) \
+	{ MEMBER(struct report_row, name), title, UNIT_DURATION, ONLY_IF(struct report_row, timed) }
 #define REPORT_COLUMNS \
-	{ "name", "Name", COLUMN_TEXT }, \
-	{ "count", "Count", COLUMN_NUMBER }, \
-	{ "timed", "Timed", COLUMN_NUMBER }, \
-	{ "total_ns", "Total", COLUMN_DURATION }, \
-	{ "min_ns", "Min", COLUMN_DURATION }, \
-	{ "mean_ns", "Mean", COLUMN_DURATION }, \
-	{ "p50_ns", "p50", COLUMN_DURATION }, \
-	{ "p99_ns", "p99", COLUMN_DURATION }, \
-	{ "max_ns", "Max", COLUMN_DURATION }
-#define HOST_STATE_COLUMNS \
-	{ "kvm_ns", "KVM", COLUMN_DURATION }, \
-	{ "vmm_ns", "VMM", COLUMN_DURATION }, \
-	{ "polling_ns", "Polling", COLUMN_DURATION }, \
-	{ "asleep_ns", "Asleep", COLUMN_DURATION }, \
-	{ "preempted_ns", "Preempted", COLUMN_DURATION }
+	{ MEMBER(struct report_row, name), "Name", UNIT_TEXT }, \
+	{ MEMBER(struct report_row, count), "Count", UNIT_NUMBER }, \
+	{ MEMBER(struct report_row, timed), "Timed", UNIT_NUMBER }, \
+	TIMED_COLUMN(total_ns, "Total"), \
+	TIMED_COLUMN(min_ns, "Min"), \
+	TIMED_COLUMN(mean_ns, "Mean"), \
+	TIMED_COLUMN(p50_ns, "p50"), \
+	TIMED_COLUMN(p99_ns, "p99"), \
+	TIMED_COLUMN(max_ns, "Max")
+#define HOST_STATE_COLUMNS(type, ...) \
+	{ MEMBER(type, spent[STATE_KVM]), "KVM", UNIT_DURATION, __VA_ARGS__ }, \
+	{ MEMBER(type, spent[STATE_VMM]), "VMM", UNIT_DURATION, __VA_ARGS__ }, \
+	{ MEMBER(type, spent[STATE_POLLING]), "Polling", UNIT_DURATION, __VA_ARGS__ }, \
+	{ MEMBER(type, spent[STATE_ASLEEP]), "Asleep", UNIT_DURATION, __VA_ARGS__ }, \
+	{ MEMBER(type, spent[STATE_PREEMPTED]), "Preempted", UNIT_DURATION, __VA_ARGS__ }
 /* clang-format on */
 
 static const struct column plain[] = { REPORT_COLUMNS, {} };
-static const struct column by_vm[] = { VM_COLUMNS, REPORT_COLUMNS, {} };
-static const struct column by_vcpu[] = { VCPU_COLUMNS, REPORT_COLUMNS, {} };
+static const struct column by_vm[] = { VM_COLUMNS(struct report_row), REPORT_COLUMNS, {} };
+static const struct column by_vcpu[] = { VCPU_COLUMNS(struct report_row), REPORT_COLUMNS, {} };
 
 static const struct column vcpus[] = {
-	VCPU_COLUMNS,
-	{ "total_ns", "Total", COLUMN_DURATION },
-	{ "guest_ns", "Guest", COLUMN_DURATION },
-	HOST_STATE_COLUMNS,
-	{ "unknown_ns", "Unknown", COLUMN_DURATION },
+	VCPU_COLUMNS(struct vcpus_row),
+	{ MEMBER(struct vcpus_row, total_ns), "Total", UNIT_DURATION },
+	{ MEMBER(struct vcpus_row, spent[STATE_GUEST]), "Guest", UNIT_DURATION },
+	HOST_STATE_COLUMNS(struct vcpus_row),
+	{ MEMBER(struct vcpus_row, spent[STATE_UNKNOWN]), "Unknown", UNIT_DURATION },
 	{},
 };
 
 static const struct column slowest[] = {
-	{ "time_ns", "Time", COLUMN_TIME },
-	{ "name", "Name", COLUMN_TEXT },
-	{ "duration_ns", "Duration", COLUMN_DURATION },
-	VCPU_COLUMNS,
-	{ "guest_rip", "Guest RIP", COLUMN_TEXT },
-	HOST_STATE_COLUMNS,
+	{ MEMBER(struct slowest_row, time_ns), "Time", UNIT_TIME },
+	{ MEMBER(struct slowest_row, name), "Name", UNIT_TEXT },
+	{ MEMBER(struct slowest_row, duration_ns), "Duration", UNIT_DURATION },
+	VCPU_COLUMNS(struct slowest_row),
+	{ MEMBER(struct slowest_row, guest_rip), "Guest RIP", UNIT_HEX },
+	HOST_STATE_COLUMNS(struct slowest_row, ONLY_IF(struct slowest_row, has_states)),
 	{},
 };
 
-const struct lami_analysis lami_analyses[] = {
-	{ "exits", "KVM exits", plain, run_report, {} },
-	{ "exits-by-vm", "KVM exits by VM", by_vm, run_report, { .by = BY_VM } },
-	{ "exits-by-vcpu", "KVM exits by vCPU", by_vcpu, run_report, { .by = BY_VCPU } },
-	{ "mmio", "KVM MMIO accesses", plain, run_report, { .event = REPORT_MMIO } },
-	{ "ioport", "KVM port accesses", plain, run_report, { .event = REPORT_IOPORT } },
-	{ "msr", "KVM MSR accesses", plain, run_report, { .event = REPORT_MSR } },
-	{ "cpuid", "KVM CPUID leaves", plain, run_report, { .event = REPORT_CPUID } },
-	{ "hypercall", "KVM hypercalls", plain, run_report, { .event = REPORT_HYPERCALL } },
-	{ "vcpus", "Where vCPU time went", vcpus, run_vcpus, {} },
-	{ "slowest", "Slowest KVM exits", slowest, run_slowest, {} },
-	{},
+static struct result *take_report(struct analysis *report)
+{
+	return &report_result(report)->common;
+}
+
+static struct analysis *add_vcpus(struct pass *pass, const struct report_options *unused)
+{
+	return vcpus_add(pass);
+}
+
+static struct analysis *add_slowest(struct pass *pass, const struct report_options *unused)
+{
+	return slowest_add(pass, NR_SLOWEST, false);
+}
+
+static const struct lami_analysis exits[] = {
+	{ "exits", "KVM exits", plain, report_add, take_report, {} },
+	{ "exits-by-vm", "KVM exits by VM", by_vm, report_add, take_report, { .by = BY_VM } },
+	{ "exits-by-vcpu",
+	  "KVM exits by vCPU",
+	  by_vcpu,
+	  report_add,
+	  take_report,
+	  { .by = BY_VCPU } },
 };
+
+static const struct lami_analysis others[] = {
+	{ "vcpus", "Where vCPU time went", vcpus, add_vcpus, vcpus_result, {} },
+	{ "slowest", "Slowest KVM exits", slowest, add_slowest, slowest_result, {} },
+};
+
+const struct lami_analysis *lami_analyses(void)
+{
+	static GArray *all;
+
+	if (all)
+		return (const void *)all->data;
+	all = g_array_new(true, true, sizeof(struct lami_analysis));
+	g_array_append_vals(all, exits, G_N_ELEMENTS(exits));
+	/* Every other kind of report is offered under its own name. */
+	for (int kind = 1; report_kinds[kind]; kind++) {
+		struct lami_analysis report = exits[0];
+
+		report.name = report_kinds[kind]->type.name;
+		report.title = report_kinds[kind]->title;
+		report.options.kind = kind;
+		g_array_append_val(all, report);
+	}
+	g_array_append_vals(all, others, G_N_ELEMENTS(others));
+	return (const void *)all->data;
+}

@@ -4,18 +4,18 @@
 #define LTTNG_KVM_LAMI_ANALYSES_H
 
 #include "analysis/report.h"
-#include "output/output.h"
+#include "output/column.h"
 
 struct lami_analysis {
 	const char *name, *title;
 	const struct column *columns;
-	/* Reads the trace into a new model, and returns the report's document. */
-	json_object *(*run)(const struct lami_analysis *analysis, struct model *model,
-			    struct trace *trace, GError **err);
+	/* The first adds the analysis to a pass, and the second takes its result. */
+	struct analysis *(*add)(struct pass *pass, const struct report_options *options);
+	struct result *(*result)(struct analysis *analysis);
 	struct report_options options;
 };
 
 /* Ends with {}. The first is the default. */
-extern const struct lami_analysis lami_analyses[];
+const struct lami_analysis *lami_analyses(void);
 
 #endif

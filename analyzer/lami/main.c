@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* lttng-kvm-lami. Trace Compass asks only a command's first word for its protocol's version. */
+/*
+ * lttng-kvm-lami. It is a program of its own, and not a command of lttng-kvm, because Trace Compass
+ * runs only the first word of a command line when it asks for the protocol's version.
+ */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -31,12 +34,11 @@ struct request {
 
 static int reply(json_object *object, int status)
 {
-	output_json(stdout, object);
-	json_object_put(object);
+	json_write(stdout, object);
 	return status;
 }
 
-/* Trace Compass shows the object, and a person at a terminal looks for the line. */
+/* Writes the error as JSON for Trace Compass, and on standard error for a person. */
 static int reply_error(const GError *err, int status)
 {
 	if (!test_compatibility)
@@ -64,35 +66,35 @@ static void stop_reading(void *model, const struct vm_exit *exit)
 static int analyze(const struct request *request)
 {
 	g_autoptr(GError) err = NULL;
-	struct trace *trace = trace_open(request->path, &err);
-	struct model *model;
-	json_object *document;
-	int status = EXIT_SUCCESS;
+	g_autoptr(trace_t) trace = trace_open(request->path, &err);
+	g_autoptr(pass_t) pass = pass_create(&request->filter);
+	struct analysis *analysis = request->analysis->add(pass, &request->analysis->options);
+	struct model *model = pass->model;
+	struct result *result;
 
-	if (!trace)
-		return reply_error(err, EXIT_FAILURE);
-	model = model_create(&request->filter);
 	model->progress = output_progress && !test_compatibility ? show_progress : NULL;
 	if (test_compatibility)
 		model_observe(model, &(struct observer){ .data = model, .exit = stop_reading });
-	document = request->analysis->run(request->analysis, model, trace, &err);
-	if (!document)
-		status = reply_error(err, EXIT_FAILURE);
-	else if (!test_compatibility)
-		reply(lami_results(request->analysis, document, model, request->limit), status);
-	json_object_put(document);
-	model_destroy(model);
-	trace_close(trace);
-	return status;
+	if (!trace || !pass_read(pass, trace, &err))
+		return reply_error(err, EXIT_FAILURE);
+	pass_finish(pass);
+	if (!analysis_check(analysis, &err))
+		return reply_error(err, EXIT_FAILURE);
+	if (test_compatibility)
+		return EXIT_SUCCESS;
+	result = request->analysis->result(analysis);
+	json_write(stdout, lami_results(request->analysis, result, request->limit));
+	result_destroy(result);
+	return EXIT_SUCCESS;
 }
 
 static char *list_analyses(void)
 {
 	GString *text = g_string_new("Offers lttng-kvm's reports to Trace Compass. Analyses:\n");
 
-	for (const struct lami_analysis *analysis = lami_analyses; analysis->name; analysis++)
+	for (const struct lami_analysis *analysis = lami_analyses(); analysis->name; analysis++)
 		g_string_append_printf(text, "\n  %-15s %s%s", analysis->name, analysis->title,
-				       analysis == lami_analyses ? " (the default)" : "");
+				       analysis == lami_analyses() ? " (the default)" : "");
 	return g_string_free(text, false);
 }
 
@@ -130,7 +132,7 @@ static bool parse_request(int argc, char **argv, struct request *request, GError
 
 int main(int argc, char **argv)
 {
-	struct request request = { lami_analyses, NULL, FILTER_ALL, SIZE_MAX };
+	struct request request = { lami_analyses(), NULL, FILTER_ALL, SIZE_MAX };
 	g_autoptr(GError) err = NULL;
 	int status = EXIT_SUCCESS;
 

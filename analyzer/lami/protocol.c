@@ -6,33 +6,26 @@
 #define LOSS_TABLE "lost"
 
 static const struct column loss_columns[] = {
-	{ "events", "Discarded events", COLUMN_NUMBER },
-	{ "packets", "Missing packets", COLUMN_NUMBER },
-	{ "gaps", "Recording gaps", COLUMN_NUMBER },
-	{ "damaged", "Damaged files", COLUMN_NUMBER },
+	{ MEMBER(struct loss_summary, events), "Discarded events", UNIT_NUMBER },
+	{ MEMBER(struct loss_summary, packets), "Missing packets", UNIT_NUMBER },
+	{ MEMBER(struct loss_summary, gaps), "Recording gaps", UNIT_NUMBER },
+	{ MEMBER(struct loss_summary, damaged), "Damaged files", UNIT_NUMBER },
 	{},
 };
 
-static const char *class_of(enum column_type type)
+static const char *class_of(enum unit unit)
 {
-	switch (type) {
-	case COLUMN_TEXT:
+	switch (unit) {
+	case UNIT_TEXT:
+	case UNIT_HEX:
 		return "string";
-	case COLUMN_DURATION:
+	case UNIT_DURATION:
 		return "duration";
-	case COLUMN_TIME:
+	case UNIT_TIME:
 		return "timestamp";
 	default:
 		return "number";
 	}
-}
-
-static json_object *put_object(json_object *object, const char *key)
-{
-	json_object *member = json_object_new_object();
-
-	json_object_object_add(object, key, member);
-	return member;
 }
 
 static void put_table_class(json_object *classes, const char *name, const char *title,
@@ -46,7 +39,7 @@ static void put_table_class(json_object *classes, const char *name, const char *
 		json_object *description = append_object(descriptions);
 
 		put_text(description, "title", column->title);
-		put_text(description, "class", class_of(column->type));
+		put_text(description, "class", class_of(column->unit));
 	}
 }
 
@@ -79,19 +72,16 @@ static json_object *classed(const char *class, json_object *value)
 }
 
 /* NULL is an empty cell. */
-static json_object *cell_of(json_object *row, const struct column *column)
+static json_object *cell_of(const void *row, const struct column *column)
 {
-	json_object *value = json_object_object_get(row, column->key);
-	json_object *timed = json_object_object_get(row, "timed");
+	json_object *value = json_from_cell(column, row);
 
-	if (!value || (column->type == COLUMN_DURATION && timed && !json_object_get_int64(timed)))
-		return NULL;
-	if (column->type == COLUMN_DURATION || column->type == COLUMN_TIME)
-		return classed(class_of(column->type), json_object_get(value));
-	return json_object_get(value);
+	if (value && (column->unit == UNIT_DURATION || column->unit == UNIT_TIME))
+		return classed(class_of(column->unit), value);
+	return value;
 }
 
-static void append_row(json_object *data, json_object *row, const struct column *columns)
+static void append_row(json_object *data, const void *row, const struct column *columns)
 {
 	json_object *cells = json_object_new_array();
 
@@ -101,32 +91,31 @@ static void append_row(json_object *data, json_object *row, const struct column 
 }
 
 /* Returns its empty data. */
-static json_object *append_table(json_object *tables, const char *class, const struct model *model)
+static json_object *append_table(json_object *tables, const char *class, struct period period)
 {
 	json_object *table = append_object(tables), *range = put_object(table, "time-range");
 
 	put_text(table, "class", class);
 	put_text(range, "class", "time-range");
 	json_object_object_add(range, "begin",
-			       classed("timestamp", json_object_new_int64(model->begin)));
+			       classed("timestamp", json_object_new_int64(period.begin_ns)));
 	json_object_object_add(
 		range, "end",
-		classed("timestamp", json_object_new_int64(MAX(model->end, model->begin))));
+		classed("timestamp", json_object_new_int64(MAX(period.end_ns, period.begin_ns))));
 	return put_array(table, "data");
 }
 
-json_object *lami_results(const struct lami_analysis *analysis, json_object *document,
-			  const struct model *model, size_t limit)
+json_object *lami_results(const struct lami_analysis *analysis, const struct result *result,
+			  size_t limit)
 {
 	json_object *results = json_object_new_object(), *tables = put_array(results, "results");
-	json_object *data = append_table(tables, analysis->name, model);
-	json_object *rows = document_rows(document);
-	json_object *lost = json_object_object_get(document, "lost");
+	json_object *data = append_table(tables, analysis->name, result->period);
 
-	for (size_t i = 0; i < json_object_array_length(rows) && i < limit; i++)
-		append_row(data, json_object_array_get_idx(rows, i), analysis->columns);
-	if (json_object_object_get(lost, "ranges"))
-		append_row(append_table(tables, LOSS_TABLE, model), lost, loss_columns);
+	for (unsigned int i = 0; i < result->rows->len && i < limit; i++)
+		append_row(data, row_at(result->rows, i), analysis->columns);
+	if (result->lost.ranges)
+		append_row(append_table(tables, LOSS_TABLE, result->period), &result->lost,
+			   loss_columns);
 	return results;
 }
 

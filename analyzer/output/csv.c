@@ -1,54 +1,65 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <inttypes.h>
+#include "output/csv.h"
 
-#include "output/output.h"
+#include <string.h>
 
-static void write_cell(FILE *out, json_object *value)
+static void write_cell(FILE *out, const struct column *column, const void *row)
 {
-	const char *text = value ? json_object_get_string(value) : "";
-	bool is_text = json_object_is_type(value, json_type_string);
-	/* A spreadsheet would run it as a formula. */
-	bool is_formula =
-		is_text && text[strspn(text, " ")] && strchr("=+-@", text[strspn(text, " ")]);
+	g_autofree char *text = cell_plain_text(column, row);
+	char first = text[strspn(text, " ")];
+	/* A spreadsheet would run such text as a formula, unless an apostrophe comes first. */
+	bool is_formula = cell_get(column, row).kind == CELL_TEXT && first && strchr("=+-@", first);
 
 	if (!is_formula && !strpbrk(text, "\",;")) {
 		fputs(text, out);
 		return;
 	}
 	fputs(is_formula ? "\"'" : "\"", out);
-	for (; *text; text++) {
-		if (*text == '"')
+	for (const char *c = text; *c; c++) {
+		if (*c == '"')
 			fputc('"', out);
-		fputc(*text, out);
+		fputc(*c, out);
 	}
 	fputc('"', out);
 }
 
-void output_csv(FILE *out, json_object *document, const struct column *columns)
+/* A column whose values are all unknown stays, so that the heading doesn't depend on them. */
+static bool is_written(const struct column *column, const GArray *rows)
 {
-	json_object *rows = document_rows(document),
-		    *lost = json_object_object_get(document, "lost");
-	g_autoptr(GPtrArray) keys = g_ptr_array_new();
-	size_t count = json_object_array_length(rows);
+	return column->shape != SHAPE_NESTED &&
+	       (!rows->len || cell_get(column, row_at(rows, 0)).kind != CELL_ABSENT ||
+		column_has_values(column, rows));
+}
 
-	for (const struct column *c = columns; c->key; c++) {
-		/* A key that is null throughout stays, so that the columns don't depend on the
-		 * data. */
-		if (!count ||
-		    json_object_object_get_ex(json_object_array_get_idx(rows, 0), c->key, NULL) ||
-		    rows_have(rows, c->key)) {
-			g_ptr_array_add(keys, (void *)c->key);
-			fprintf(out, "%s,", c->key);
-		}
-	}
-	fputs("lost_events,lost_packets\n", out);
-	for (size_t i = 0; i < count; i++) {
-		for (unsigned int k = 0; k < keys->len; k++) {
-			write_cell(out, json_object_object_get(json_object_array_get_idx(rows, i),
-							       keys->pdata[k]));
+/* With no row, the heading. The first `nr_own` columns are the row's, and the rest `data`'s. */
+static void write_line(FILE *out, const GPtrArray *columns, unsigned int nr_own, const void *row,
+		       const void *data)
+{
+	for (unsigned int i = 0; i < columns->len; i++) {
+		const struct column *column = columns->pdata[i];
+
+		if (i)
 			fputc(',', out);
-		}
-		fprintf(out, "%" PRIu64 ",%" PRIu64 "\n", get_uint(lost, "events"),
-			get_uint(lost, "packets"));
+		if (row)
+			write_cell(out, column, i < nr_own ? row : data);
+		else
+			fputs(column->key, out);
 	}
+	fputc('\n', out);
+}
+
+void csv_write(FILE *out, const struct document *document)
+{
+	g_autoptr(GPtrArray) columns = g_ptr_array_new();
+	unsigned int nr_own;
+
+	for (const struct column *column = document->columns; column->key; column++)
+		if (is_written(column, document->rows))
+			g_ptr_array_add(columns, (void *)column);
+	nr_own = columns->len;
+	for (const struct column *column = document->repeated; column && column->key; column++)
+		g_ptr_array_add(columns, (void *)column);
+	write_line(out, columns, nr_own, NULL, NULL);
+	for (unsigned int i = 0; i < document->rows->len; i++)
+		write_line(out, columns, nr_own, row_at(document->rows, i), document->data);
 }

@@ -1,34 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Aligned text for a terminal. */
+#include "output/table.h"
+
 #include "base/text.h"
-#include "base/times.h"
-#include "output/output.h"
 
 #define BOLD "\033[1m"
 #define PLAIN "\033[0m"
 #define GUTTER 2
-
-static char *cell_text(json_object *row, const struct column *column)
-{
-	json_object *value = json_object_object_get(row, column->key);
-
-	if (!value)
-		return g_strdup("-");
-	switch (column->type) {
-	case COLUMN_DURATION:
-		return g_strdup(duration_text(json_object_get_uint64(value)).text);
-	case COLUMN_TIME:
-		return g_strdup(time_text(json_object_get_int64(value)).text);
-	case COLUMN_PERCENT:
-		return g_strdup_printf("%.1f%%", json_object_get_double(value));
-	case COLUMN_CHANGE:
-		return g_strdup_printf("%+.1f%%", json_object_get_double(value));
-	case COLUMN_RATE:
-		return g_strdup_printf("%.1f", json_object_get_double(value));
-	default:
-		return g_strdup(json_object_get_string(value));
-	}
-}
 
 struct shown {
 	const struct column *column;
@@ -36,16 +13,16 @@ struct shown {
 };
 
 /* With no row, the titles. */
-static char *line_text(const GArray *shown, json_object *row)
+static char *line_text(const GArray *shown, const void *row)
 {
 	GString *line = g_string_new(NULL);
 
 	for (unsigned int i = 0; i < shown->len; i++) {
 		const struct shown *s = &g_array_index(shown, struct shown, i);
 		g_autofree char *text =
-			row ? cell_text(row, s->column) : g_strdup(s->column->title);
+			row ? cell_display_text(s->column, row) : g_strdup(s->column->title);
 		int padding = s->width - text_width(text),
-		    before = s->column->type == COLUMN_TEXT ? 0 : padding;
+		    before = s->column->unit == UNIT_TEXT ? 0 : padding;
 
 		g_string_append_printf(line, "%*s%s%*s", before, "", text,
 				       padding - before + GUTTER, "");
@@ -53,38 +30,37 @@ static char *line_text(const GArray *shown, json_object *row)
 	return g_strchomp(g_string_free(line, false));
 }
 
-void output_table(FILE *out, json_object *rows, const struct column *columns)
+void table_write(FILE *out, const GArray *rows, const struct column *columns)
 {
 	g_autoptr(GArray) shown = g_array_new(false, false, sizeof(struct shown));
-	size_t count = json_object_array_length(rows);
 	g_autofree char *titles = NULL;
 
-	if (!count) {
+	if (!rows->len) {
 		fputs("Nothing matches.\n", out);
 		return;
 	}
 	for (const struct column *c = columns; c->key; c++) {
 		struct shown s = { c, c->title ? text_width(c->title) : 0 };
 
-		if (!c->title || !rows_have(rows, c->key))
+		if (!c->title || !column_has_values(c, rows))
 			continue;
-		for (size_t i = 0; i < count; i++) {
-			g_autofree char *text = cell_text(json_object_array_get_idx(rows, i), c);
+		for (unsigned int i = 0; i < rows->len; i++) {
+			g_autofree char *text = cell_display_text(c, row_at(rows, i));
 
 			s.width = MAX(s.width, text_width(text));
 		}
 		g_array_append_val(shown, s);
 	}
 	titles = line_text(shown, NULL);
-	output_heading(out, "%s", titles);
-	for (size_t i = 0; i < count; i++) {
-		g_autofree char *line = line_text(shown, json_object_array_get_idx(rows, i));
+	heading_write(out, "%s", titles);
+	for (unsigned int i = 0; i < rows->len; i++) {
+		g_autofree char *line = line_text(shown, row_at(rows, i));
 
 		fprintf(out, "%s\n", line);
 	}
 }
 
-void output_heading(FILE *out, const char *format, ...)
+void heading_write(FILE *out, const char *format, ...)
 {
 	bool color = text_wants_color(out);
 	g_autofree char *text = NULL;

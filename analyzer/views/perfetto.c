@@ -3,7 +3,8 @@
 
 #include <inttypes.h>
 
-#include "output/output.h"
+#include "output/json.h"
+#include "views/documents/documents.h"
 
 struct writer {
 	FILE *out;
@@ -148,12 +149,14 @@ static void write_guests(struct writer *writer, const struct guests *guests)
 static void write_end(struct writer *writer)
 {
 	const struct model *model = writer->model;
+	struct loss_summary lost = loss_summarize(&model->loss);
 	json_object *other = json_object_new_object();
 
 	put_text(other, "host", model->hostname);
 	put_text(other, "start", time_text(model->trace_begin).text);
 	put_int(other, "start_ns", model->trace_begin);
-	json_object_object_add(other, "lost", document_loss(&model->loss));
+	json_object_object_add(other, "lost", json_from_struct(&lost, loss_members));
+	loss_summary_clear(&lost);
 	fprintf(writer->out, "\n],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":%s}\n",
 		json_object_to_json_string_ext(other, JSON_C_TO_STRING_PLAIN));
 	json_object_put(other);

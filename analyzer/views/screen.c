@@ -8,28 +8,32 @@
 
 #include "base/text.h"
 #include "base/times.h"
-#include "output/output.h"
+#include "output/column.h"
 
 #define ESCAPE 27
 #define DELETE 127
 #define TITLE_LINE 2
 
 /* Shown from the left, as many as fit. Numbers sort with the largest first. */
-static const struct cell {
-	const char *key, *title;
-	enum column_type type;
+static const struct {
+	struct column column;
 	int width;
-} cells[] = {
-	{ "pid", "PID", COLUMN_NUMBER, 7 },	   { "vm", "VM", COLUMN_TEXT, 13 },
-	{ "name", "REASON", COLUMN_TEXT, 18 },	   { "per_second", "EXITS/S", COLUMN_RATE, 8 },
-	{ "mean_ns", "MEAN", COLUMN_DURATION, 9 }, { "p99_ns", "P99", COLUMN_DURATION, 9 },
-	{ "max_ns", "MAX", COLUMN_DURATION, 9 },   { "total_ns", "TIME", COLUMN_DURATION, 9 },
+} layout[] = {
+	{ { MEMBER(struct report_row, owner.pid), "PID", UNIT_NUMBER }, 7 },
+	{ { MEMBER(struct report_row, owner.vm), "VM", UNIT_TEXT }, 13 },
+	{ { MEMBER(struct report_row, name), "REASON", UNIT_TEXT }, 18 },
+	{ { MEMBER(struct report_row, per_second), "EXITS/S", UNIT_RATE }, 8 },
+	{ { MEMBER(struct report_row, mean_ns), "MEAN", UNIT_DURATION }, 9 },
+	{ { MEMBER(struct report_row, p99_ns), "P99", UNIT_DURATION }, 9 },
+	{ { MEMBER(struct report_row, max_ns), "MAX", UNIT_DURATION }, 9 },
+	{ { MEMBER(struct report_row, total_ns), "TIME", UNIT_DURATION }, 9 },
 };
 
-/* Takes the first cell's place while a VM is open. */
-static const struct cell vcpu_cell = { "vcpu", "VCPU", COLUMN_NUMBER, 7 };
+/* Takes the first column's place while a VM is open. */
+static const struct column vcpu_column = { MEMBER(struct report_row, owner.vcpu), "VCPU",
+					   UNIT_NUMBER };
 
-#define NR_CELLS ((int)G_N_ELEMENTS(cells))
+#define NR_COLUMNS ((int)G_N_ELEMENTS(layout))
 #define DEFAULT_SORT 3
 
 struct screen {
@@ -44,46 +48,37 @@ struct screen {
 	uint64_t cursor_pid; /* as drawn, which is what the user picks */
 };
 
-static const struct cell *cell_at(const struct screen *screen, int index)
+static const struct column *column_at(const struct screen *screen, int index)
 {
-	return screen->open_pid && !index ? &vcpu_cell : &cells[index];
+	return screen->open_pid && !index ? &vcpu_column : &layout[index].column;
 }
 
-static double number_of(json_object *row, const char *key)
+static char *cell_text(const struct column *column, const struct report_row *row)
 {
-	return json_object_get_double(json_object_object_get(row, key));
-}
-
-static char *cell_text(const struct cell *cell, json_object *row)
-{
-	if (!json_object_object_get(row, cell->key))
-		return g_strdup("-");
-	if (cell->type == COLUMN_TEXT)
-		return g_strdup(get_text(row, cell->key));
-	if (cell->type == COLUMN_DURATION)
-		return g_strdup(duration_text(get_uint(row, cell->key)).text);
-	return g_strdup_printf("%.0f", number_of(row, cell->key));
+	if (column->unit == UNIT_RATE)
+		return g_strdup_printf("%.0f", cell_number(cell_get(column, row)));
+	return cell_display_text(column, row);
 }
 
 static int compare_rows(const void *left, const void *right, void *data)
 {
 	const struct screen *screen = data;
-	const struct cell *cell = cell_at(screen, screen->sort);
-	json_object *a = *(json_object *const *)left, *b = *(json_object *const *)right;
-	double x = number_of(a, cell->key), y = number_of(b, cell->key);
-	int order = cell->type == COLUMN_TEXT
-			    ? g_strcmp0(get_text(a, cell->key), get_text(b, cell->key))
-			    : (x < y) - (x > y);
+	const struct column *column = column_at(screen, screen->sort);
+	struct cell a = cell_get(column, *(void *const *)left);
+	struct cell b = cell_get(column, *(void *const *)right);
+	int order = COMPARE(cell_number(b), cell_number(a));
 
+	if (column->unit == UNIT_TEXT)
+		order = g_strcmp0(cell_is_known(a) ? a.text : NULL,
+				  cell_is_known(b) ? b.text : NULL);
 	return screen->reversed ? -order : order;
 }
 
-static bool matches(const struct screen *screen, json_object *row)
+static bool matches(const struct screen *screen, const struct report_row *row)
 {
-	const char *vm = get_text(row, "vm");
-	uint64_t pid = get_uint(row, "pid");
-	g_autofree char *text =
-		g_strdup_printf("%" PRIu64 " %s %s", pid, vm ? vm : "", get_text(row, "name"));
+	const char *vm = row->owner.vm;
+	uint64_t pid = row->owner.pid.value;
+	g_autofree char *text = g_strdup_printf("%" PRIu64 " %s %s", pid, vm ? vm : "", row->name);
 
 	return (!screen->open_pid || pid == screen->open_pid) &&
 	       strcasestr(text, screen->filter->str);
@@ -91,15 +86,20 @@ static bool matches(const struct screen *screen, json_object *row)
 
 static GPtrArray *visible_rows(struct screen *screen)
 {
-	json_object *document = screen->open_pid ? screen->sample->by_vcpu : screen->sample->by_vm;
-	json_object *all = document ? document_rows(document) : NULL;
+	const struct report_result *report =
+		screen->open_pid ? screen->sample->by_vcpu : screen->sample->by_vm;
 	GPtrArray *rows = g_ptr_array_new();
 
-	for (size_t i = 0; all && i < json_object_array_length(all); i++)
-		if (matches(screen, json_object_array_get_idx(all, i)))
-			g_ptr_array_add(rows, json_object_array_get_idx(all, i));
+	for (unsigned int i = 0; report && i < report->common.rows->len; i++)
+		if (matches(screen, row_at(report->common.rows, i)))
+			g_ptr_array_add(rows, (void *)row_at(report->common.rows, i));
 	g_ptr_array_sort_with_data(rows, compare_rows, screen);
 	return rows;
+}
+
+static const struct report_row *visible_row(const GPtrArray *rows, unsigned int index)
+{
+	return rows->pdata[index];
 }
 
 /* Cuts safe text to `width` columns. Returns how many it then takes. */
@@ -123,26 +123,27 @@ static G_GNUC_PRINTF(2, 3) void draw_line(int y, const char *format, ...)
 }
 
 /* The titles, if `row` is NULL. */
-static void draw_row(const struct screen *screen, int y, json_object *row, attr_t look)
+static void draw_row(const struct screen *screen, int y, const struct report_row *row, attr_t look)
 {
 	attrset(look);
 	mvhline(y, 0, ' ' | look, COLS);
-	for (int i = 0, x = 0; i < NR_CELLS && x + cells[i].width <= COLS; i++) {
-		const struct cell *cell = cell_at(screen, i);
+	for (int i = 0, x = 0; i < NR_COLUMNS && x + layout[i].width <= COLS; i++) {
+		const struct column *column = column_at(screen, i);
 		const char *mark = i != screen->sort ? "" : screen->reversed ? "^" : "*";
 		g_autofree char *text =
-			row ? cell_text(cell, row) : g_strconcat(cell->title, mark, NULL);
-		int slack = cell->width - clip(text, cell->width);
+			row ? cell_text(column, row) : g_strconcat(column->title, mark, NULL);
+		int slack = layout[i].width - clip(text, layout[i].width);
 
-		mvaddstr(y, cell->type == COLUMN_TEXT ? x : x + slack, text);
-		x += cell->width + 1;
+		mvaddstr(y, column->unit == UNIT_TEXT ? x : x + slack, text);
+		x += layout[i].width + 1;
 	}
 	attrset(A_NORMAL);
 }
 
 static void draw_heading(const struct screen *screen, const GPtrArray *rows)
 {
-	json_object *lost = json_object_object_get(screen->sample->by_vm, "lost");
+	const struct report_result *report = screen->sample->by_vm;
+	const struct loss_summary *lost = report ? &report->common.lost : NULL;
 	g_autofree char *scope = screen->open_pid
 					 ? g_strdup_printf("pid %" PRIu64, screen->open_pid)
 					 : g_strdup("all VMs");
@@ -153,11 +154,11 @@ static void draw_heading(const struct screen *screen, const GPtrArray *rows)
 		return;
 	}
 	for (guint i = 0; i < rows->len; i++)
-		rate += number_of(rows->pdata[i], "per_second");
+		rate += visible_row(rows, i)->per_second;
 	draw_line(0,
 		  "lttng-kvm top: %s, %.0f exits/s; lost %" PRIu64 " events, %" PRIu64 " packets%s",
-		  scope, rate, get_uint(lost, "events"), get_uint(lost, "packets"),
-		  get_uint(lost, "gaps") ? "; the module reports a gap" : "");
+		  scope, rate, lost->events, lost->packets,
+		  lost->gaps ? "; the module reports a gap" : "");
 }
 
 void screen_draw(struct screen *screen)
@@ -168,7 +169,7 @@ void screen_draw(struct screen *screen)
 	screen->cursor = MAX(MIN(screen->cursor, count - 1), 0);
 	screen->first_shown = MAX(MIN(screen->first_shown, count - room), 0);
 	screen->first_shown = CLAMP(screen->first_shown, screen->cursor - room + 1, screen->cursor);
-	screen->cursor_pid = count ? get_uint(rows->pdata[screen->cursor], "pid") : 0;
+	screen->cursor_pid = count ? visible_row(rows, screen->cursor)->owner.pid.value : 0;
 
 	erase();
 	draw_heading(screen, rows);
@@ -176,7 +177,7 @@ void screen_draw(struct screen *screen)
 		draw_line(1, "Filter: %s%s", screen->filter->str, screen->typing ? "_" : "");
 	draw_row(screen, TITLE_LINE, NULL, A_BOLD | A_UNDERLINE);
 	for (int y = 0, i = screen->first_shown; y < room && i < count; y++, i++) {
-		bool halt = json_object_get_boolean(json_object_object_get(rows->pdata[i], "halt"));
+		bool halt = visible_row(rows, i)->halt;
 
 		draw_row(screen, TITLE_LINE + 1 + y, rows->pdata[i],
 			 (i == screen->cursor ? A_REVERSE : A_NORMAL) | (halt ? A_DIM : A_NORMAL));
@@ -205,10 +206,10 @@ static void act(struct screen *screen, int key)
 	switch (key) {
 	case 's':
 	case '>':
-		screen->sort = (screen->sort + 1) % NR_CELLS;
+		screen->sort = (screen->sort + 1) % NR_COLUMNS;
 		break;
 	case '<':
-		screen->sort = (screen->sort + NR_CELLS - 1) % NR_CELLS;
+		screen->sort = (screen->sort + NR_COLUMNS - 1) % NR_COLUMNS;
 		break;
 	case 'r':
 		screen->reversed = !screen->reversed;

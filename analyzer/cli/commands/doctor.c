@@ -1,32 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The doctor command. */
-#include <sys/utsname.h>
-#include <unistd.h>
-
 #include "base/text.h"
 #include "cli/command.h"
 #include "host/checks/checks.h"
-#include "output/output.h"
-
-/* In the order in which to fix them. */
-static const struct {
-	const char *name;
-	void (*run)(struct finding *finding);
-} checks[] = {
-	{ "kvm", check_kvm },
-	{ "headers", check_headers },
-	{ "lockdown", check_lockdown },
-	{ "signing", check_signing },
-	{ "lttng-modules", check_lttng_modules },
-	{ "stock-probe-rule", check_stock_kept_out },
-	{ "stock-probe", check_stock_loaded },
-	{ "module", check_our_module },
-	{ "versions", check_versions },
-	{ "group", check_group },
-	{ "daemon", check_daemon },
-	{ "bpf", check_bpf },
-	{ "clock", check_clock },
-};
+#include "output/document.h"
 
 static const struct {
 	const char *name, *color;
@@ -39,79 +16,73 @@ static const struct {
 static const char *const formats[] = { [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", NULL };
 static int output_format;
 
-void found(struct finding *finding, enum verdict verdict, const char *format, ...)
-{
-	g_autofree char *detail = NULL;
-	va_list args;
+struct row {
+	const char *name, *status;
+	struct finding finding;
+};
 
-	va_start(args, format);
-	detail = g_strdup_vprintf(format, args);
-	va_end(args);
-	finding->verdict = verdict;
-	finding->detail = text_safe(detail);
+struct checkup {
+	int32_t schema;
+	GArray *checks; /* struct row */
+	bool ready;
+};
+
+static const struct column row_members[] = {
+	{ MEMBER(struct row, name) },
+	{ MEMBER(struct row, status) },
+	{ MEMBER_AS("detail", struct row, finding.detail) },
+	{ MEMBER_AS("fix", struct row, finding.fix) },
+	{},
+};
+
+static const struct column members[] = {
+	{ MEMBER(struct checkup, schema) },
+	{ ROWS_AS("checks", struct checkup, checks, row_members) },
+	{ MEMBER(struct checkup, ready) },
+	{},
+};
+
+static void clear_row(void *row)
+{
+	finding_clear(&((struct row *)row)->finding);
 }
 
-void fix(struct finding *finding, const char *format, ...)
-{
-	g_autoptr(GString) step = g_string_new(format);
-	va_list args;
-
-	if (finding->fix->len)
-		g_string_append(finding->fix, " && ");
-	g_string_replace(step, "#", geteuid() ? "sudo " : "", 0);
-	va_start(args, format);
-	g_string_append_vprintf(finding->fix, step->str, args);
-	va_end(args);
-}
-
-const char *kernel_release(void)
-{
-	static struct utsname kernel;
-
-	uname(&kernel);
-	return kernel.release;
-}
-
-static void print_finding(const char *name, const struct finding *finding)
+static void print_row(const struct row *row)
 {
 	bool color = text_wants_color(stdout);
 
-	printf("%s%-4s%s  %-16s  %s\n", color ? verdicts[finding->verdict].color : "",
-	       verdicts[finding->verdict].name, color ? "\033[0m" : "", name, finding->detail);
-	if (finding->fix->len)
-		printf("%24sfix: %s\n", "", finding->fix->str);
+	printf("%s%-4s%s  %-16s  %s\n", color ? verdicts[row->finding.verdict].color : "",
+	       row->status, color ? "\033[0m" : "", row->name, row->finding.detail);
+	if (row->finding.fix)
+		printf("%24sfix: %s\n", "", row->finding.fix);
 }
 
 static int run(int argc, char **argv)
 {
-	json_object *document = json_object_new_object(), *list;
+	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct row));
+	struct checkup checkup = { .schema = 1, .checks = rows };
 	unsigned int failed = 0;
 
-	put_int(document, "schema", 1);
-	list = put_array(document, "checks");
-	for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
-		struct finding finding = { .fix = g_string_new(NULL) };
-		json_object *entry = append_object(list);
+	g_array_set_clear_func(rows, clear_row);
+	for (const struct check *check = checks; check->name; check++) {
+		struct row row = { .name = check->name };
 
-		checks[i].run(&finding);
-		failed += finding.verdict == VERDICT_FAIL;
-		put_text(entry, "name", checks[i].name);
-		put_text(entry, "status", verdicts[finding.verdict].name);
-		put_text(entry, "detail", finding.detail);
-		put_text(entry, "fix", finding.fix->len ? finding.fix->str : NULL);
+		check->run(&row.finding);
+		row.status = verdicts[row.finding.verdict].name;
+		failed += row.finding.verdict == VERDICT_FAIL;
+		g_array_append_val(rows, row);
+		/* Text is printed as it goes, since a check may have to wait for the daemon. */
 		if (output_format == FORMAT_TEXT)
-			print_finding(checks[i].name, &finding);
-		g_string_free(finding.fix, true);
-		g_free(finding.detail);
+			print_row(&row);
 	}
-	put_bool(document, "ready", !failed);
-	if (output_format == FORMAT_JSON)
-		output_json(stdout, document);
+	checkup.ready = !failed;
+	if (output_format != FORMAT_TEXT)
+		document_write(stdout, &(struct document){ .data = &checkup, .members = members },
+			       output_format);
 	else if (failed)
 		printf("\nNot ready to record: %u failed. Fix them from the top.\n", failed);
 	else
 		puts("\nReady to record.");
-	json_object_put(document);
 	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 

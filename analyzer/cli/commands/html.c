@@ -1,53 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/outfile.h"
 #include "cli/shared_options.h"
-#include "views/page/summary.h"
-
-static const unsigned char page_html[] = {
-#include "page.html.h"
-	0
-};
-static const unsigned char page_css[] = {
-#include "page.css.h"
-	0
-};
-static const unsigned char page_js[] = {
-#include "page.js.h"
-	0
-};
+#include "views/page/page.h"
 
 static struct filter filter = FILTER_ALL;
 static const char *output;
 
-static void write_page(FILE *out, json_object *summary)
-{
-	fprintf(out, "%s<style>\n%s</style>\n", page_html, page_css);
-	fputs("<script id=\"data\" type=\"application/json\">", out);
-	/* With no "<", no text from the trace can end the element. */
-	for (const char *c = json_object_to_json_string_ext(summary, JSON_C_TO_STRING_PLAIN); *c;
-	     c++) {
-		if (*c == '<')
-			fputs("\\u003c", out);
-		else
-			fputc(*c, out);
-	}
-	fprintf(out, "</script>\n<script>\n%s</script>\n", page_js);
-}
-
 static bool write_trace(FILE *out, const char *path, GError **err)
 {
-	struct trace *trace = trace_open(path, err);
-	json_object *summary;
+	g_autoptr(trace_t) trace = trace_open(path, err);
 
-	if (!trace)
-		return false;
-	summary = summary_read(trace, &filter, err);
-	trace_close(trace);
-	if (!summary)
-		return false;
-	write_page(out, summary);
-	json_object_put(summary);
-	return true;
+	return trace && page_write(out, trace, &filter, err);
 }
 
 static int run(int argc, char **argv)

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "host/host.h"
 #include "host/recording.h"
+#include "views/recorded.h"
 
 #define UNSET UINT64_MAX
 #define DEFAULT_SPACING (10 * NS_PER_SECOND)
@@ -128,7 +129,7 @@ static char *default_output(void)
 	return g_date_time_format(now, "kvm-trace-%Y%m%d-%H%M%S");
 }
 
-/* Not canonical: the kernel must be the one to resolve "link/..". */
+/* The path is not made canonical: only the kernel resolves "link/.." correctly. */
 static char *absolute(const char *path)
 {
 	g_autofree char *here = g_get_current_dir();
@@ -143,6 +144,7 @@ static int run(int argc, char **argv)
 	g_autofree char *program = argc ? g_find_program_in_path(argv[0]) : NULL;
 	struct recording_config config = {
 		.session.destination = folder,
+		.session.analyses = analysis_types,
 		.session.buffer_size = buffer_size ? parse_size(buffer_size) : 0,
 		.session.pid = pid,
 		.flight.threshold_ns = threshold,
@@ -153,7 +155,9 @@ static int run(int argc, char **argv)
 		.command = argc ? argv : NULL,
 	};
 	const char *problem = misuse(&config);
+	struct recording_outcome outcome;
 	GError *err = NULL;
+	int status;
 
 	if (problem)
 		return usage_error("%s", problem);
@@ -171,7 +175,10 @@ static int run(int argc, char **argv)
 		config.session.events = SESSION_EVENTS_ALL;
 	else if (light || threshold != UNSET)
 		config.session.events = SESSION_EVENTS_SPANS;
-	return recording_run(&config);
+	status = recording_run(&config, &outcome);
+	if (outcome.started && !recorded_summarize(&config, &outcome, &err))
+		return fail_with(err);
+	return status;
 }
 
 static const struct command_example examples[] = {

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "output/output.h"
 #include "host/host.h"
 #include "host/signals.h"
 #include "host/status.h"
+#include "views/documents/documents.h"
 #include "views/screen.h"
 
 #define TICK_MS 50
@@ -54,33 +54,6 @@ static const struct command_option options[] = {
 	{},
 };
 
-static const struct column columns[] = {
-	{ "pid", "PID", COLUMN_NUMBER },
-	{ "vm", "VM", COLUMN_TEXT },
-	{ "name", "REASON", COLUMN_TEXT },
-	{ "count", "COUNT", COLUMN_NUMBER },
-	{ "per_second", "EXITS/S", COLUMN_RATE },
-	{ "mean_ns", "MEAN", COLUMN_DURATION },
-	{ "p99_ns", "P99", COLUMN_DURATION },
-	{ "max_ns", "MAX", COLUMN_DURATION },
-	{},
-};
-
-static void print_interval(json_object *document)
-{
-	if (format == FORMAT_JSON) {
-		puts(json_object_to_json_string_ext(document, JSON_C_TO_STRING_PLAIN));
-	} else {
-		output_heading(stdout, "%s up to %s",
-			       duration_text(get_uint(document, "duration_ns")).text,
-			       time_text((int64_t)get_uint(document, "end_ns")).text);
-		output_table(stdout, document_rows(document), columns);
-		output_loss(stdout, json_object_object_get(document, "lost"));
-		putchar('\n');
-	}
-	(void)fflush(stdout);
-}
-
 static bool run_batch(struct sampler *sampler, GError **err)
 {
 	const struct sample *sample = sampler_latest(sampler);
@@ -93,14 +66,14 @@ static bool run_batch(struct sampler *sampler, GError **err)
 			return false;
 		if (!fresh)
 			continue;
-		print_interval(sample->by_vm);
+		interval_print(sample->by_vm, format);
 		if (++printed == iterations || ferror(stdout))
 			return true;
 	}
 	/* So that the intervals add up to every exit until the signal. */
 	if (!sampler_finish(sampler, err))
 		return false;
-	print_interval(sample->by_vm);
+	interval_print(sample->by_vm, format);
 	return true;
 }
 

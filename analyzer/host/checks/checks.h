@@ -14,8 +14,18 @@ enum verdict {
 struct finding {
 	enum verdict verdict;
 	char *detail;
-	GString *fix; /* a shell command; empty if all is well */
+	char *fix; /* a shell command; NULL if all is well */
 };
+
+struct check {
+	const char *name;
+	void (*run)(struct finding *finding); /* which starts as all zeroes */
+};
+
+/* In the order in which to fix them. Ends with {}. */
+extern const struct check checks[];
+
+void finding_clear(struct finding *finding);
 
 void found(struct finding *finding, enum verdict verdict, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);

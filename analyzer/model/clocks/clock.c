@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * NTP slews the trace's clock but not the counter, so the nominal frequency is only good near an
- * anchor. Between two anchors, they give the rate.
+ * An anchor is a statedump's reading of the counter, with the time at which it was traced. NTP
+ * slews the trace's clock but not the counter, so the nominal frequency is only good near an
+ * anchor. Between two anchors, the rate is worked out from them.
  */
 #include "model/clocks/clock.h"
 
@@ -57,6 +58,7 @@ void host_clock_add(struct host_clock *clock, int64_t time, uint64_t counter, ui
 	clock->in_dump = true;
 	if (!last || time - last->time > DUMP_NS)
 		g_array_append_val(clock->anchors, row);
+	/* Of a dump's rows, keep the one with the least delay from its reading to its time. */
 	else if (lead(clock, last, &row) > 0)
 		*last = row;
 }

@@ -121,7 +121,10 @@ static bool load_guest(struct guests *guests, const struct offsets *offsets, con
 			 path, pid);
 }
 
-/* A guest runs no code while its exit is handled, so an event inside one shows the error. */
+/*
+ * A guest runs no code while its exit is handled. So if one of its events has been placed inside
+ * an exit, its time is wrong by at least the distance to the nearer end of that exit.
+ */
 struct audit {
 	GHashTable *times; /* tid -> GQueue of struct guest_event * */
 	unsigned int inside;
@@ -179,18 +182,20 @@ static int by_time(const void *left, const void *right)
 
 struct guests *guests_load(struct trace *trace, GPtrArray *specs, GError **err)
 {
-	struct offsets *offsets = offsets_read(trace, err);
+	struct model *model = model_create(NULL);
+	struct offsets *offsets = offsets_create(model);
+	bool ok = model_read(model, trace, err);
 	struct guests *guests;
-	bool ok = true;
 
-	if (!offsets)
-		return NULL;
+	if (ok)
+		offsets_finish(offsets);
 	guests = g_new(struct guests, 1);
 	guests->events = g_array_new(false, false, sizeof(struct guest_event));
 	guests->strings = g_string_chunk_new(1 << 16);
 	for (unsigned int i = 0; ok && i < specs->len; i++)
 		ok = load_guest(guests, offsets, specs->pdata[i], err);
 	offsets_destroy(offsets);
+	model_destroy(model);
 	g_array_sort(guests->events, by_time);
 	if (ok && audit_events(guests, trace, err))
 		return guests;

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * A statedump row tells the offset at one moment, and a write tells it just before and just after.
- * The offset is known between two such sightings if they agree.
+ * The offset is known between two such samples if they agree.
  */
 #include "model/clocks/offsets.h"
 
-struct sighting {
+/* The offset at one moment. The runs are the entries or exits just before and after it. */
+struct sample {
 	int64_t time, last_run, next_run;
 	int32_t tid;
 	bool is_write;
@@ -13,39 +14,37 @@ struct sighting {
 	unsigned int shift;
 };
 
-/* All that bears one process's vCPU id. Any thread of the process may write an offset. */
+/*
+ * What the trace tells of one vCPU id in one process. It is not kept by thread, as any thread of
+ * the process may write a vCPU's offset.
+ */
 struct history {
 	uint64_t key;
-	GArray *sightings, *tids;
+	GArray *samples, *tids;
 	int64_t last_run;
-	unsigned int nr_resumed; /* sightings that have their next_run */
-};
-
-struct reading {
-	struct offsets *offsets;
-	GHashTable *histories;
+	unsigned int nr_resumed; /* samples that have their next_run */
 };
 
 static void history_destroy(void *data)
 {
 	struct history *history = data;
 
-	g_array_unref(history->sightings);
+	g_array_unref(history->samples);
 	g_array_unref(history->tids);
 	g_free(history);
 }
 
-static struct history *history_of(struct reading *reading, uint32_t pid, uint32_t id)
+static struct history *history_of(struct offsets *offsets, uint32_t pid, uint32_t id)
 {
 	uint64_t key = (uint64_t)pid << 32 | id;
-	struct history *history = g_hash_table_lookup(reading->histories, &key);
+	struct history *history = g_hash_table_lookup(offsets->histories, &key);
 
 	if (!history) {
 		history = g_new0(struct history, 1);
 		history->key = key;
-		history->sightings = g_array_new(false, false, sizeof(struct sighting));
+		history->samples = g_array_new(false, false, sizeof(struct sample));
 		history->tids = g_array_new(false, false, sizeof(int32_t));
-		g_hash_table_insert(reading->histories, &history->key, history);
+		g_hash_table_insert(offsets->histories, &history->key, history);
 	}
 	return history;
 }
@@ -67,71 +66,133 @@ static void add_thread(struct history *history, int32_t tid)
 static void add_run(struct history *history, int64_t time)
 {
 	history->last_run = time;
-	for (; history->nr_resumed < history->sightings->len; history->nr_resumed++)
-		g_array_index(history->sightings, struct sighting, history->nr_resumed).next_run =
-			time;
+	for (; history->nr_resumed < history->samples->len; history->nr_resumed++)
+		g_array_index(history->samples, struct sample, history->nr_resumed).next_run = time;
 }
 
-static void add_sighting(struct reading *reading, const struct event *event, bool is_write)
+struct offset_fields {
+	const struct field *pid, *tid, *vcpu_id, *before, *after, *ratio, *shift;
+};
+
+#define OFFSET_FIELD(member, name) INTEGER_FIELD_NAMED(struct offset_fields, member, name)
+#define VCPU_FIELDS                                                                     \
+	OFFSET_FIELD(pid, SCHEMA_FIELD_VM_PID), OFFSET_FIELD(tid, SCHEMA_FIELD_VM_TID), \
+		OFFSET_FIELD(vcpu_id, SCHEMA_FIELD_VCPU_ID)
+
+static void add_sample(struct offsets *offsets, const struct offset_fields *fields,
+		       const struct event *event, bool is_write)
 {
-	struct history *history =
-		history_of(reading, event_integer_named(event, SCHEMA_FIELD_VM_PID),
-			   event_integer_named(event, SCHEMA_FIELD_VCPU_ID));
-	struct sighting sighting = {
+	struct history *history = history_of(offsets, event_integer(event, fields->pid),
+					     event_integer(event, fields->vcpu_id));
+	struct sample sample = {
 		.time = event->time,
 		.last_run = history->last_run,
-		.tid = (int32_t)event_integer_named(event, SCHEMA_FIELD_VM_TID),
+		.tid = (int32_t)event_integer(event, fields->tid),
 		.is_write = is_write,
-		.before =
-			event_integer_named(event, is_write ? "previous_tsc_offset" : "tsc_offset"),
-		.after = event_integer_named(event, is_write ? "next_tsc_offset" : "tsc_offset"),
-		.ratio = event_integer_named(event, "tsc_ratio"),
-		.shift = event_integer_named(event, "tsc_shift") % 64,
+		.before = event_integer(event, fields->before),
+		.after = event_integer(event, fields->after),
+		.ratio = event_integer(event, fields->ratio),
+		.shift = event_integer(event, fields->shift) % 64,
 	};
 
 	if (!is_write)
-		add_thread(history, sighting.tid);
-	g_array_append_val(history->sightings, sighting);
+		add_thread(history, sample.tid);
+	g_array_append_val(history->samples, sample);
 }
 
-static bool wants(void *data, const struct event_class *class)
-{
-	const char *name = event_class_kvm_name(class);
+static const struct event_spec write_spec = {
+	.name = "kvm_write_tsc_offset",
+	EVENT_FIELDS(struct offset_fields, VCPU_FIELDS, OFFSET_FIELD(before, "previous_tsc_offset"),
+		     OFFSET_FIELD(after, "next_tsc_offset")),
+};
 
-	return name && g_regex_match_simple(
-			       "^(entry|exit|write_tsc_offset|statedump_(vcpu|clock|host|gap))$",
-			       name, G_REGEX_RAW, 0);
+static void on_write(void *offsets, const void *fields, const struct event *event,
+		     struct vcpu *vcpu, const struct vm_exit *inside)
+{
+	add_sample(offsets, fields, event, true);
 }
 
-static void add_gap(struct offsets *offsets, const struct event *event)
-{
-	g_autofree char *name = event_text_named(event, "event");
+static const struct event_spec vcpu_row_spec = {
+	.name = SCHEMA_EVENT_VCPU,
+	EVENT_FIELDS(struct offset_fields, VCPU_FIELDS, OFFSET_FIELD(before, "tsc_offset"),
+		     OFFSET_FIELD(after, "tsc_offset"), OFFSET_FIELD(ratio, "tsc_ratio"),
+		     OFFSET_FIELD(shift, "tsc_shift")),
+};
 
-	if (g_str_has_suffix(name, "_write_tsc_offset") && event_integer_named(event, "error"))
+static void on_vcpu_row(void *offsets, const void *fields, const struct event *event,
+			struct vcpu *vcpu, const struct vm_exit *inside)
+{
+	add_sample(offsets, fields, event, false);
+}
+
+struct gap_fields {
+	const struct field *event, *error;
+};
+
+static const struct event_spec gap_spec = {
+	.name = SCHEMA_EVENT_GAP,
+	EVENT_FIELDS(struct gap_fields, TEXT_FIELD(struct gap_fields, event),
+		     INTEGER_FIELD(struct gap_fields, error)),
+};
+
+static void on_gap(void *data, const void *resolved, const struct event *event, struct vcpu *vcpu,
+		   const struct vm_exit *inside)
+{
+	const struct gap_fields *fields = resolved;
+	g_autofree char *name = event_text(event, fields->event);
+	struct offsets *offsets = data;
+
+	if (g_str_has_suffix(name, "_write_tsc_offset") && event_integer(event, fields->error))
 		offsets->writes_hidden_from = MIN(offsets->writes_hidden_from, event->time);
 }
 
-static void on_event(void *data, const struct event *event, struct vcpu *vcpu,
-		     const struct vm_exit *inside)
-{
-	struct reading *reading = data;
-	struct host_clock *clock = &reading->offsets->clock;
-	const char *name = event->class->name;
+static const struct event_spec host_row_spec = { .name = SCHEMA_EVENT_HOST };
 
-	if (g_str_has_suffix(name, "_write_tsc_offset"))
-		add_sighting(reading, event, true);
-	else if (!strcmp(name, SCHEMA_EVENT_VCPU))
-		add_sighting(reading, event, false);
-	else if (!strcmp(name, SCHEMA_EVENT_GAP))
-		add_gap(reading->offsets, event);
-	else if (!strcmp(name, SCHEMA_EVENT_HOST))
-		clock->in_dump = false;
-	else if (!strcmp(name, SCHEMA_EVENT_CLOCK))
-		host_clock_add(clock, event->time, event_integer_named(event, "counter"),
-			       event_integer_named(event, "khz"));
-	else if (vcpu)
-		add_run(history_of(reading, vcpu->pid, vcpu->id), event->time);
+/* Each statedump has one host row, so the clock rows that follow are of a new dump. */
+static void on_host_row(void *offsets, const void *fields, const struct event *event,
+			struct vcpu *vcpu, const struct vm_exit *inside)
+{
+	((struct offsets *)offsets)->clock.in_dump = false;
 }
+
+struct clock_fields {
+	const struct field *counter, *khz;
+};
+
+static const struct event_spec clock_row_spec = {
+	.name = SCHEMA_EVENT_CLOCK,
+	EVENT_FIELDS(struct clock_fields, INTEGER_FIELD(struct clock_fields, counter),
+		     INTEGER_FIELD(struct clock_fields, khz)),
+};
+
+static void on_clock_row(void *offsets, const void *resolved, const struct event *event,
+			 struct vcpu *vcpu, const struct vm_exit *inside)
+{
+	const struct clock_fields *fields = resolved;
+
+	host_clock_add(&((struct offsets *)offsets)->clock, event->time,
+		       event_integer(event, fields->counter), event_integer(event, fields->khz));
+}
+
+static const struct event_spec entry_spec = { .name = "kvm_entry" };
+static const struct event_spec exit_spec = { .name = "kvm_exit" };
+
+static void on_run(void *offsets, const void *fields, const struct event *event, struct vcpu *vcpu,
+		   const struct vm_exit *inside)
+{
+	if (vcpu)
+		add_run(history_of(offsets, vcpu->pid, vcpu->id), event->time);
+}
+
+static const struct subscription subscriptions[] = {
+	{ .spec = &write_spec, .event = on_write },
+	{ .spec = &vcpu_row_spec, .event = on_vcpu_row },
+	{ .spec = &gap_spec, .event = on_gap },
+	{ .spec = &host_row_spec, .event = on_host_row },
+	{ .spec = &clock_row_spec, .event = on_clock_row },
+	{ .spec = &entry_spec, .event = on_run },
+	{ .spec = &exit_spec, .event = on_run },
+};
 
 /* Adds a period, or lengthens the last one if it says the same. */
 static void append(GArray *periods, struct tsc_period period)
@@ -160,8 +221,8 @@ static bool may_miss_write(const struct offsets *offsets, int64_t begin, int64_t
 	return end > offsets->writes_hidden_from || loss_between(&offsets->model->loss, begin, end);
 }
 
-/* The time nearest to `limit` up to which no write since the sighting can have been missed. */
-static int64_t reach(const struct offsets *offsets, int64_t seen, int64_t limit)
+/* The time nearest to `limit` up to which no write since the sample can have been missed. */
+static int64_t known_until(const struct offsets *offsets, int64_t seen, int64_t limit)
 {
 	int64_t safe = seen, unsafe = limit + (limit < seen ? -1 : 1);
 
@@ -176,7 +237,7 @@ static int64_t reach(const struct offsets *offsets, int64_t seen, int64_t limit)
 	return safe;
 }
 
-/* Adds a period that has a sighting at one end only. */
+/* Adds a period that has a sample at one end only. */
 static void append_open(GArray *periods, const struct offsets *offsets, struct tsc_period period,
 			bool seen_at_end)
 {
@@ -185,9 +246,9 @@ static void append_open(GArray *periods, const struct offsets *offsets, struct t
 	int64_t begin = period.begin, end = period.end;
 
 	if (seen_at_end)
-		period.begin = reach(offsets, end, begin);
+		period.begin = known_until(offsets, end, begin);
 	else
-		period.end = reach(offsets, begin, end);
+		period.end = known_until(offsets, begin, end);
 	append_unknown(periods, begin, period.begin, why);
 	append(periods, period);
 	append_unknown(periods, period.end, end, why);
@@ -197,8 +258,8 @@ static void build_periods(struct tsc_track *track, const struct history *history
 			  const struct offsets *offsets)
 {
 	struct tsc_period now = { .begin = offsets->model->begin };
-	const struct sighting *all = (void *)history->sightings->data;
-	unsigned int count = history->sightings->len;
+	const struct sample *all = (void *)history->samples->data;
+	unsigned int count = history->samples->len;
 
 	if (count)
 		now.begin = MIN(now.begin, all->time);
@@ -209,7 +270,7 @@ static void build_periods(struct tsc_track *track, const struct history *history
 			now.shift = all[i].shift;
 		}
 	}
-	for (const struct sighting *s = all; s < all + count; s++) {
+	for (const struct sample *s = all; s < all + count; s++) {
 		bool ours = !track->shared || s->tid == track->tid;
 
 		if (!ours && (!s->is_write || has_thread(history, s->tid)))
@@ -292,38 +353,41 @@ static int by_vcpu(const void *left, const void *right)
 	return (a->tid > b->tid) - (a->tid < b->tid);
 }
 
-struct offsets *offsets_read(struct trace *trace, GError **err)
+struct offsets *offsets_create(struct model *model)
 {
-	g_autoptr(GHashTable) histories =
-		g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, history_destroy);
 	struct offsets *offsets = g_new(struct offsets, 1);
-	struct reading reading = { offsets, histories };
 
-	offsets->model = model_create(NULL);
+	offsets->model = model;
 	offsets->tracks = g_ptr_array_new_with_free_func(track_destroy);
+	offsets->histories =
+		g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, history_destroy);
 	offsets->writes_hidden_from = TIME_MAX;
 	host_clock_init(&offsets->clock);
-	model_observe(offsets->model,
-		      &(struct observer){ .data = &reading, .wants = wants, .event = on_event });
-	if (!model_read(offsets->model, trace, err)) {
-		offsets_destroy(offsets);
-		return NULL;
+	for (size_t i = 0; i < G_N_ELEMENTS(subscriptions); i++) {
+		struct subscription subscription = subscriptions[i];
+
+		subscription.data = offsets;
+		model_subscribe(model, &subscription);
 	}
-	if (!model_has_event(offsets->model, "kvm_write_tsc_offset"))
+	return offsets;
+}
+
+void offsets_finish(struct offsets *offsets)
+{
+	if (!model_has_event(offsets->model, write_spec.name))
 		offsets->writes_hidden_from = 0;
 	for (unsigned int i = 0; i < offsets->model->vcpus->len; i++) {
 		const struct vcpu *vcpu = offsets->model->vcpus->pdata[i];
 
-		add_thread(history_of(&reading, vcpu->pid, vcpu->id), vcpu->tid);
+		add_thread(history_of(offsets, vcpu->pid, vcpu->id), vcpu->tid);
 	}
-	g_hash_table_foreach(histories, add_tracks, offsets);
+	g_hash_table_foreach(offsets->histories, add_tracks, offsets);
 	g_ptr_array_sort(offsets->tracks, by_vcpu);
-	return offsets;
 }
 
 void offsets_destroy(struct offsets *offsets)
 {
-	model_destroy(offsets->model);
+	g_hash_table_unref(offsets->histories);
 	host_clock_deinit(&offsets->clock);
 	g_ptr_array_unref(offsets->tracks);
 	g_free(offsets);

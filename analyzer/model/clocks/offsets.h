@@ -24,14 +24,20 @@ struct tsc_track {
 };
 
 struct offsets {
-	struct model *model; /* read, but not finished */
+	struct model *model;
 	struct host_clock clock;
-	int64_t writes_hidden_from; /* 0: they were never recorded; TIME_MAX: always */
+	/* From this time on, writes may be missing. 0 if none was recorded, TIME_MAX if all were.
+	 */
+	int64_t writes_hidden_from;
 	GPtrArray *tracks; /* struct tsc_track *, by pid, id and tid */
+	GHashTable
+		*histories; /* what has been read, from which offsets_finish() makes the tracks */
 };
 
-/* Reads the whole trace. */
-struct offsets *offsets_read(struct trace *trace, GError **err);
+/* Observes a model that has no filter, and that must outlive it. */
+struct offsets *offsets_create(struct model *model);
+/* Makes the tracks. Call it after reading the whole trace, and before model_finish(). */
+void offsets_finish(struct offsets *offsets);
 void offsets_destroy(struct offsets *offsets);
 
 #endif

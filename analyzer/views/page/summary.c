@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "views/page/summary.h"
 
-#include "analysis/report.h"
+#include "analysis/activity.h"
 #include "analysis/vcpus.h"
-#include "views/page/activity.h"
-#include "output/output.h"
+#include "output/json.h"
+#include "views/documents/documents.h"
 
 /* These keep the page under 5 MB whatever the trace holds. */
 #define MAX_VIEWS_BYTES 4000000
@@ -16,35 +16,82 @@ struct vm_total {
 	uint64_t exits;
 };
 
+/* The analyses and results that the page is made of. */
 struct sources {
 	struct model *model;
-	struct activity *activity;
-	json_object *all, *by_vm, *vcpus;
+	struct analysis *activity;
+	struct report_result *all, *by_vm;
+	struct result *vcpus; /* NULL if the trace lacks its events */
 };
 
-/* Shares one VM's rows with the view. */
-static void put_rows(json_object *view, const char *key, json_object *document, int64_t pid)
+/* clang-format off */
+#define STATE(key, state) \
+	{ MEMBER_AS(key, struct activity_exit, spent[state]), \
+	  ONLY_IF(struct activity_exit, spent[state]) }
+/* clang-format on */
+
+static const struct column slow_exit_members[] = {
+	{ MEMBER(struct activity_exit, name) },
+	{ MEMBER(struct activity_exit, at_ns) },
+	{ MEMBER(struct activity_exit, duration_ns) },
+	{ MEMBER(struct activity_exit, pid) },
+	{ MEMBER(struct activity_exit, vm) },
+	{ MEMBER(struct activity_exit, vcpu) },
+	{ MEMBER(struct activity_exit, guest_rip), .unit = UNIT_HEX },
+	STATE("guest_ns", STATE_GUEST),
+	STATE("kvm_ns", STATE_KVM),
+	STATE("vmm_ns", STATE_VMM),
+	STATE("polling_ns", STATE_POLLING),
+	STATE("asleep_ns", STATE_ASLEEP),
+	STATE("preempted_ns", STATE_PREEMPTED),
+	STATE("unknown_ns", STATE_UNKNOWN),
+	{},
+};
+
+/* Adds the rows of one VM, or of all, as `key`; and as more_KEY, how many did not fit. */
+static void put_rows(json_object *view, const char *key, const struct result *result,
+		     const struct column *columns, size_t owner_offset, int64_t pid)
 {
 	g_autofree char *more_key = g_strconcat("more_", key, NULL);
 	json_object *rows = put_array(view, key);
-	size_t count = document ? json_object_array_length(document_rows(document)) : 0, more = 0;
+	unsigned int count = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		json_object *row = json_object_array_get_idx(document_rows(document), i);
+	for (unsigned int i = 0; result && i < result->rows->len; i++) {
+		const char *row = row_at(result->rows, i);
+		const struct owner *owner = (const void *)(row + owner_offset);
 
-		if (pid != ALL_VMS && pid != (int64_t)get_uint(row, "pid"))
-			continue;
-		if (json_object_array_length(rows) < MAX_ROWS)
-			json_object_array_add(rows, json_object_get(row));
-		else
-			more++;
-		json_object_object_del(row, "preempted_by");
+		if ((pid == ALL_VMS || pid == owner->pid.value) && count++ < MAX_ROWS)
+			json_object_array_add(rows, json_from_struct(row, columns));
 	}
-	put_uint(view, more_key, more);
+	put_uint(view, more_key, count - MIN(count, MAX_ROWS));
+}
+
+static void put_activity(json_object *view, struct analysis *analysis, int64_t pid)
+{
+	struct activity_result *activity = activity_result(analysis, pid);
+	json_object *all_series;
+
+	json_object_object_add(view, "slowest",
+			       json_from_rows(activity->slowest, slow_exit_members));
+	put_uint(view, "bin_ns", activity->bin_ns);
+	all_series = put_array(view, "series");
+	for (unsigned int i = 0; i < activity->common.rows->len; i++) {
+		const struct activity_row *row = row_at(activity->common.rows, i);
+		json_object *series = append_object(all_series), *counts;
+
+		put_text(series, "name", row->name);
+		if (row->id.known)
+			put_uint(series, "id", row->id.value);
+		counts = put_array(series, "counts");
+		for (unsigned int bin = 0; bin < activity->nr_bins; bin++)
+			json_object_array_add(counts, json_object_new_uint64(row->counts[bin]));
+	}
+	result_destroy(activity);
 }
 
 static json_object *view_create(const struct sources *sources, struct vm_total vm)
 {
+	const struct report_result *report = vm.pid == ALL_VMS ? sources->all : sources->by_vm;
 	json_object *view = json_object_new_object();
 
 	if (vm.pid != ALL_VMS) {
@@ -52,9 +99,11 @@ static json_object *view_create(const struct sources *sources, struct vm_total v
 		put_text(view, "vm", model_vm_name(sources->model, (int32_t)vm.pid));
 	}
 	put_uint(view, "exits", vm.exits);
-	put_rows(view, "rows", vm.pid == ALL_VMS ? sources->all : sources->by_vm, vm.pid);
-	put_rows(view, "vcpus", sources->vcpus, vm.pid);
-	activity_put(sources->activity, vm.pid, view);
+	put_rows(view, "rows", &report->common, report_document.columns,
+		 offsetof(struct report_row, owner), vm.pid);
+	put_rows(view, "vcpus", sources->vcpus, vcpus_time_columns,
+		 offsetof(struct vcpus_row, owner), vm.pid);
+	put_activity(view, sources->activity, vm.pid);
 	return view;
 }
 
@@ -68,23 +117,23 @@ static int by_exits(const void *left, const void *right)
 }
 
 /* struct vm_total: all VMs together, then each, busiest first. */
-static GList *count_exits(json_object *rows)
+static GList *count_exits(const GArray *rows)
 {
 	g_autoptr(GHashTable) vms = g_hash_table_new(g_int64_hash, g_int64_equal);
 	struct vm_total *all = g_new0(struct vm_total, 1);
 
 	all->pid = ALL_VMS;
-	for (size_t i = 0; i < json_object_array_length(rows); i++) {
-		json_object *row = json_object_array_get_idx(rows, i);
-		struct vm_total key = { .pid = (int64_t)get_uint(row, "pid") };
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct report_row *row = row_at(rows, i);
+		struct vm_total key = { .pid = row->owner.pid.value };
 		struct vm_total *vm = g_hash_table_lookup(vms, &key);
 
 		if (!vm) {
 			vm = g_memdup2(&key, sizeof(key));
 			g_hash_table_add(vms, vm);
 		}
-		vm->exits += get_uint(row, "count");
-		all->exits += get_uint(row, "count");
+		vm->exits += row->count;
+		all->exits += row->count;
 	}
 	return g_list_prepend(g_list_sort(g_hash_table_get_values(vms), by_exits), all);
 }
@@ -101,7 +150,7 @@ static size_t size_of(json_object *view)
 
 static void put_views(json_object *summary, const struct sources *sources)
 {
-	GList *vms = count_exits(document_rows(sources->by_vm));
+	GList *vms = count_exits(sources->by_vm->common.rows);
 	json_object *views = put_array(summary, "views");
 	size_t bytes = 0;
 
@@ -119,26 +168,19 @@ static void put_views(json_object *summary, const struct sources *sources)
 	g_list_free_full(vms, g_free);
 }
 
-static int by_begin(const void *left, const void *right)
-{
-	const struct loss_range *a = left, *b = right;
-
-	return (a->begin > b->begin) - (a->begin < b->begin);
-}
-
 /* Ranges too close for the chart to tell apart become one. */
 static void put_loss(json_object *summary, const struct model *model)
 {
-	g_autoptr(GArray) ranges = g_array_copy(model->loss.ranges);
+	struct loss_summary loss = loss_summarize(&model->loss);
 	int64_t near = (model->end - model->begin) / MAX_LOST_RANGES, until = 0;
-	json_object *lost = document_loss(&model->loss), *marks = put_array(lost, "ranges");
-	json_object *mark = NULL;
+	json_object *lost = json_from_struct(&loss, loss_members);
+	json_object *marks = put_array(lost, "ranges"), *mark = NULL;
 
 	json_object_object_add(summary, "lost", lost);
-	g_array_sort(ranges, by_begin);
-	for (unsigned int i = 0; i < ranges->len; i++) {
-		const struct loss_range *range = &g_array_index(ranges, struct loss_range, i);
-		int64_t begin = MAX(range->begin, model->begin), end = MIN(range->end, model->end);
+	for (unsigned int i = 0; loss.ranges && i < loss.ranges->len; i++) {
+		const struct lost_range *range = row_at(loss.ranges, i);
+		int64_t begin = MAX(range->begin_ns, model->begin);
+		int64_t end = MIN(range->end_ns, model->end);
 
 		if (begin > end)
 			continue;
@@ -150,20 +192,15 @@ static void put_loss(json_object *summary, const struct model *model)
 		until = MAX(until, end);
 		put_int(mark, "to_ns", until - model->begin);
 	}
+	loss_summary_clear(&loss);
 }
 
-static json_object *summarize(struct model *model, struct activity *activity, struct report *all,
-			      struct report *by_vm)
+/* `no_vcpus` says why there is no result for vCPUs, or is NULL. */
+static json_object *summarize(const struct sources *sources, const GError *no_vcpus)
 {
+	static const struct column missing = { MEMBER(struct result, missing) };
+	const struct model *model = sources->model;
 	json_object *summary = json_object_new_object();
-	g_autoptr(GError) no_vcpus = NULL;
-	struct sources sources = {
-		.model = model,
-		.activity = activity,
-		.all = report_document(&all, 1),
-		.by_vm = report_document(&by_vm, 1),
-		.vcpus = vcpus_check(model, &no_vcpus) ? vcpus_document(model) : NULL,
-	};
 
 	put_text(summary, "version", VERSION);
 	put_text(summary, "host", model->hostname);
@@ -171,33 +208,32 @@ static json_object *summarize(struct model *model, struct activity *activity, st
 	put_text(summary, "begin", time_text(model->begin).text);
 	put_int(summary, "duration_ns", MAX(model->end - model->begin, 0));
 	put_text(summary, "no_vcpus", no_vcpus ? no_vcpus->message : NULL);
-	json_object_object_add(summary, "missing",
-			       json_object_get(json_object_object_get(sources.vcpus, "missing")));
+	json_object_object_add(summary, missing.key,
+			       sources->vcpus ? json_from_cell(&missing, sources->vcpus) : NULL);
 	put_loss(summary, model);
-	put_views(summary, &sources);
-	json_object_put(sources.all);
-	json_object_put(sources.by_vm);
-	json_object_put(sources.vcpus);
+	put_views(summary, sources);
 	return summary;
 }
 
 json_object *summary_read(struct trace *trace, const struct filter *filter, GError **err)
 {
-	struct model *model = model_create(filter);
-	struct report *all = report_create(model, &(struct report_options){ .histogram = true });
-	struct report *by_vm =
-		report_create(model, &(struct report_options){ .by = BY_VM, .histogram = true });
-	struct activity *activity = activity_create(model);
-	json_object *summary = NULL;
+	g_autoptr(pass_t) pass = pass_create(filter);
+	g_autoptr(GError) no_vcpus = NULL;
+	struct analysis *all = report_add(pass, &(struct report_options){ .histogram = true });
+	struct analysis *by_vm =
+		report_add(pass, &(struct report_options){ .by = BY_VM, .histogram = true });
+	struct analysis *vcpus = vcpus_add(pass);
+	struct sources sources = { .model = pass->model, .activity = activity_add(pass) };
+	json_object *summary;
 
-	model->follow = FOLLOW_STATES;
-	if (model_read(model, trace, err) && model_require_exits(model, err)) {
-		model_finish(model);
-		summary = summarize(model, activity, all, by_vm);
-	}
-	activity_destroy(activity);
-	report_destroy(by_vm);
-	report_destroy(all);
-	model_destroy(model);
+	if (!pass_run(pass, trace, all, err))
+		return NULL;
+	sources.all = report_result(all);
+	sources.by_vm = report_result(by_vm);
+	sources.vcpus = analysis_check(vcpus, &no_vcpus) ? vcpus_result(vcpus) : NULL;
+	summary = summarize(&sources, no_vcpus);
+	result_destroy(sources.all);
+	result_destroy(sources.by_vm);
+	result_destroy(sources.vcpus);
 	return summary;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "host/guardian.h"
+#include "host/watchdog.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -29,7 +29,7 @@ static void remove_trigger(const char *name)
 	lttng_triggers_destroy(triggers);
 }
 
-static G_NORETURN void guard(int lifeline, const char *name, const char *scratch)
+static G_NORETURN void watch(int pipe_fd, const char *name, const char *scratch)
 {
 	int null = open("/dev/null", O_RDWR);
 	char byte;
@@ -38,12 +38,12 @@ static G_NORETURN void guard(int lifeline, const char *name, const char *scratch
 	setsid();
 	prctl(PR_SET_NAME, "kvm-trace-guard");
 	for (int fd = 0; null >= 0 && fd <= STDERR_FILENO; fd++)
-		if (fd != lifeline)
+		if (fd != pipe_fd)
 			dup2(null, fd);
-	while (read(lifeline, &byte, 1) < 0 && errno == EINTR)
+	while (read(pipe_fd, &byte, 1) < 0 && errno == EINTR)
 		;
 	remove_trigger(name);
-	/* This waits for a rotation under way, which could write there again. */
+	/* Stopping waits for a rotation under way, which could otherwise make `scratch` again. */
 	if (scratch)
 		lttng_stop_tracing(name);
 	lttng_destroy_session(name);
@@ -52,33 +52,33 @@ static G_NORETURN void guard(int lifeline, const char *name, const char *scratch
 	_exit(0);
 }
 
-bool guardian_start(struct guardian *guardian, const char *name, const char *scratch, GError **err)
+bool watchdog_start(struct watchdog *watchdog, const char *name, const char *scratch, GError **err)
 {
 	int ends[2], cause;
 
 	if (pipe2(ends, O_CLOEXEC))
 		return error_set(err, "can't make a pipe: %s", g_strerror(errno));
-	guardian->pid = fork();
-	if (!guardian->pid) {
+	watchdog->pid = fork();
+	if (!watchdog->pid) {
 		close(ends[1]);
-		guard(ends[0], name, scratch);
+		watch(ends[0], name, scratch);
 	}
 	cause = errno;
 	close(ends[0]);
-	if (guardian->pid < 0) {
+	if (watchdog->pid < 0) {
 		close(ends[1]);
 		return error_set(err, "can't fork: %s", g_strerror(cause));
 	}
-	guardian->lifeline = ends[1];
+	watchdog->pipe_fd = ends[1];
 	return true;
 }
 
-void guardian_dismiss(struct guardian *guardian)
+void watchdog_stop(struct watchdog *watchdog)
 {
-	if (guardian->pid <= 0)
+	if (watchdog->pid <= 0)
 		return;
-	kill(guardian->pid, SIGKILL);
-	waitpid(guardian->pid, NULL, 0);
-	close(guardian->lifeline);
-	guardian->pid = 0;
+	kill(watchdog->pid, SIGKILL);
+	waitpid(watchdog->pid, NULL, 0);
+	close(watchdog->pipe_fd);
+	watchdog->pid = 0;
 }

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "views/page/activity.h"
+#include "analysis/activity.h"
 
-#include <inttypes.h>
-
-#include "output/output.h"
-
-#define NR_BINS 256
 #define NR_SERIES 7
 #define NR_SLOWEST 15
+
+static const struct need needs[] = {
+	NEEDS_OF_EXITS,
+	NEEDS_OF_STATES(NEED_OPTIONAL),
+	NEEDS_OF_NAMES,
+	{},
+};
 
 struct slow_exit {
 	struct vm_exit exit;
@@ -17,12 +19,12 @@ struct slow_exit {
 /* One VM's exits for one reason. Which reasons are halts is known only after reading. */
 struct series {
 	uint64_t key; /* PID and reason */
-	uint64_t count, bins[NR_BINS];
+	uint64_t count, bins[ACTIVITY_BINS];
 	GArray *slowest; /* struct slow_exit, slowest first */
 };
 
 struct activity {
-	struct model *model;
+	struct analysis analysis;
 	GHashTable *series;
 	unsigned int bin_shift; /* grows with the trace, whose end is not known ahead */
 };
@@ -55,16 +57,16 @@ static void halve_bins(void *key, void *value, void *data)
 {
 	uint64_t *bins = ((struct series *)value)->bins;
 
-	for (size_t i = 0; i < NR_BINS; i++)
-		bins[i] = i < NR_BINS / 2 ? bins[2 * i] + bins[2 * i + 1] : 0;
+	for (size_t i = 0; i < ACTIVITY_BINS; i++)
+		bins[i] = i < ACTIVITY_BINS / 2 ? bins[2 * i] + bins[2 * i + 1] : 0;
 }
 
 /* Widens the bins until one holds this time. */
 static unsigned int bin_of(struct activity *activity, int64_t time)
 {
-	uint64_t since = MAX(time - activity->model->begin, 0);
+	uint64_t since = MAX(time - activity->analysis.model->begin, 0);
 
-	for (; since >> activity->bin_shift >= NR_BINS; activity->bin_shift++)
+	for (; since >> activity->bin_shift >= ACTIVITY_BINS; activity->bin_shift++)
 		g_hash_table_foreach(activity->series, halve_bins, NULL);
 	return since >> activity->bin_shift;
 }
@@ -99,26 +101,32 @@ static void count_exit(void *data, const struct vm_exit *exit)
 		keep_if_slow(series->slowest, exit, exit->spent);
 }
 
-struct activity *activity_create(struct model *model)
+static void deinit(struct analysis *analysis)
 {
-	struct activity *activity = g_new0(struct activity, 1);
-
-	activity->model = model;
-	activity->series = series_table();
-	model_observe(model, &(struct observer){ .data = activity, .exit = count_exit });
-	return activity;
+	g_hash_table_unref(((struct activity *)analysis)->series);
 }
 
-void activity_destroy(struct activity *activity)
+const struct analysis_type activity_analysis = {
+	.name = "activity",
+	.needs = needs,
+	.check = analysis_check_exits,
+	.deinit = deinit,
+};
+
+struct analysis *activity_add(struct pass *pass)
 {
-	g_hash_table_unref(activity->series);
-	g_free(activity);
+	struct activity *activity = pass_add(pass, &activity_analysis, sizeof(*activity));
+
+	activity->series = series_table();
+	pass->model->follow = FOLLOW_STATES;
+	model_observe(pass->model, &(struct observer){ .data = activity, .exit = count_exit });
+	return &activity->analysis;
 }
 
 static void add_bins(struct series *into, const struct series *from)
 {
 	into->count += from->count;
-	for (unsigned int i = 0; i < NR_BINS; i++)
+	for (unsigned int i = 0; i < ACTIVITY_BINS; i++)
 		into->bins[i] += from->bins[i];
 }
 
@@ -131,70 +139,67 @@ static int by_count(const void *left, const void *right)
 	return a->key < b->key ? -1 : 1;
 }
 
-static void put_bins(json_object *row, const struct series *series, unsigned int nr_bins)
+static void add_row(struct result *result, const char *name, struct optional_uint id,
+		    const struct series *series)
 {
-	json_object *counts = put_array(row, "counts");
+	struct activity_row *row = rows_append(result->rows);
 
-	for (unsigned int i = 0; i < nr_bins; i++)
-		json_object_array_add(counts, json_object_new_uint64(series->bins[i]));
+	row->name = result_text(result, name);
+	row->id = id;
+	memcpy(row->counts, series->bins, sizeof(row->counts));
 }
 
-static void put_series(struct model *model, GHashTable *by_reason, unsigned int nr_bins,
-		       json_object *rows)
+static void add_rows(struct result *result, struct model *model, GHashTable *by_reason)
 {
 	g_autoptr(GList) sorted = g_list_sort(g_hash_table_get_values(by_reason), by_count);
 	struct series rest = {};
-	json_object *row;
 
 	for (const GList *l = sorted; l; l = l->next) {
 		const struct series *series = l->data;
 
-		if (json_object_array_length(rows) == NR_SERIES) {
+		if (result->rows->len < NR_SERIES)
+			add_row(result, model_reason_name(model, series->key),
+				optional_uint(true, series->key), series);
+		else
 			add_bins(&rest, series);
-			continue;
-		}
-		row = append_object(rows);
-		put_text(row, "name", model_reason_name(model, series->key));
-		put_uint(row, "id", series->key);
-		put_bins(row, series, nr_bins);
 	}
-	if (rest.count) {
-		row = append_object(rows);
-		put_text(row, "name", "other reasons");
-		put_bins(row, &rest, nr_bins);
-	}
+	if (rest.count)
+		add_row(result, "other reasons", (struct optional_uint){}, &rest);
 }
 
-static void put_slow_exit(struct model *model, const struct slow_exit *slow, json_object *row)
+static void add_slow_exit(struct activity_result *result, struct model *model,
+			  const struct slow_exit *slow)
 {
 	const struct vm_exit *exit = &slow->exit;
-	char text[32];
+	struct activity_exit row = {
+		.name = result_text(&result->common, model_reason_name(model, exit->reason)),
+		.at_ns = exit->time - model->begin,
+		.duration_ns = exit->duration,
+		.pid = exit->vcpu->pid,
+		.vm = result_text(&result->common, model_vm_name(model, exit->vcpu->pid)),
+		.vcpu = exit->vcpu->id,
+		.guest_rip = optional_uint(exit->guest_rip, exit->guest_rip),
+	};
 
-	put_text(row, "name", model_reason_name(model, exit->reason));
-	put_int(row, "at_ns", exit->time - model->begin);
-	put_uint(row, "duration_ns", exit->duration);
-	put_int(row, "pid", exit->vcpu->pid);
-	put_text(row, "vm", model_vm_name(model, exit->vcpu->pid));
-	put_uint(row, "vcpu", exit->vcpu->id);
-	g_snprintf(text, sizeof(text), "0x%" PRIx64, exit->guest_rip);
-	put_text(row, "guest_rip", exit->guest_rip ? text : NULL);
-	for (int state = 0; state < NR_STATES; state++) {
-		g_snprintf(text, sizeof(text), "%s_ns", state_names[state]);
-		if (slow->spent[state])
-			put_uint(row, text, slow->spent[state]);
-	}
+	memcpy(row.spent, slow->spent, sizeof(row.spent));
+	g_array_append_val(result->slowest, row);
 }
 
-void activity_put(struct activity *activity, int64_t pid, json_object *view)
+struct activity_result *activity_result(struct analysis *analysis, int64_t pid)
 {
 	g_autoptr(GArray) slowest = g_array_new(false, false, sizeof(struct slow_exit));
 	g_autoptr(GHashTable) by_reason = series_table();
-	struct model *model = activity->model;
-	unsigned int nr_bins = bin_of(activity, model->end) + 1;
-	json_object *rows = put_array(view, "slowest");
+	struct activity *activity = (struct activity *)analysis;
+	struct model *model = analysis->model;
+	struct activity_result *result =
+		result_create(sizeof(*result), sizeof(struct activity_row), NULL);
 	GHashTableIter iterator;
 	void *value;
 
+	result->common.period = period_between(model->begin, model->end);
+	result->nr_bins = bin_of(activity, model->end) + 1;
+	result->bin_ns = 1ULL << activity->bin_shift;
+	result->slowest = result_array(&result->common, sizeof(struct activity_exit));
 	g_hash_table_iter_init(&iterator, activity->series);
 	while (g_hash_table_iter_next(&iterator, NULL, &value)) {
 		const struct series *series = value;
@@ -210,8 +215,7 @@ void activity_put(struct activity *activity, int64_t pid, json_object *view)
 			keep_if_slow(slowest, &slow[i].exit, slow[i].spent);
 	}
 	for (unsigned int i = 0; i < slowest->len; i++)
-		put_slow_exit(model, &g_array_index(slowest, struct slow_exit, i),
-			      append_object(rows));
-	put_uint(view, "bin_ns", 1ULL << activity->bin_shift);
-	put_series(model, by_reason, nr_bins, put_array(view, "series"));
+		add_slow_exit(result, model, &g_array_index(slowest, struct slow_exit, i));
+	add_rows(&result->common, model, by_reason);
+	return result;
 }

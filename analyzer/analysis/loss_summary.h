@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What a result's traces are missing, as it is shown to the user. */
+#ifndef LTTNG_KVM_ANALYSIS_LOSS_SUMMARY_H
+#define LTTNG_KVM_ANALYSIS_LOSS_SUMMARY_H
+
+#include "model/model.h"
+
+struct lost_range {
+	enum loss_kind kind;
+	const char *kind_name; /* "events", "packets", "gaps" or "damaged" */
+	uint64_t count;
+	int64_t begin_ns, end_ns;
+};
+
+/* All zeroes is no loss. */
+struct loss_summary {
+	uint64_t events, packets, gaps, damaged;
+	GArray *ranges; /* struct lost_range, in order of time; NULL if nothing was lost */
+};
+
+struct loss_summary loss_summarize(const struct loss *loss);
+/* Adds the counts, and puts `from`'s ranges after those of `into`. */
+void loss_summary_add(struct loss_summary *into, const struct loss_summary *from);
+void loss_summary_clear(struct loss_summary *summary);
+
+#endif

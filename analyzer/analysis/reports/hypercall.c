@@ -1,0 +1,14 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Hypercalls, by number. */
+#include "analysis/accesses.h"
+
+static const struct need needs[] = {
+	ACCESS_EVENT("kvm_x86_hypercall", NEED_ONE_OF, .id = "nr"),
+	ACCESS_EVENT("kvm_x86_hv_hypercall", NEED_ONE_OF, .id = "code",
+		     .accesses = { ACCESS_HYPER_V }),
+	ACCESS_EVENT("kvm_arm64_hvc_arm64", NEED_ONE_OF, .id = "r0"),
+	NEEDS_OF_ACCESSES,
+	{},
+};
+
+const struct report_kind hypercall_report = ACCESS_REPORT("hypercall", "KVM hypercalls", needs);

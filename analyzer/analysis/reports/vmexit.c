@@ -1,0 +1,40 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Exits, by reason. */
+#include "analysis/tally.h"
+
+static const struct need needs[] = {
+	NEEDS_OF_EXITS,
+	NEEDS_OF_STATES(NEED_OPTIONAL), /* to split a halt into polling, sleep and handling */
+	NEEDS_OF_NAMES,
+	{},
+};
+
+static void count_exit(void *report, const struct vm_exit *exit)
+{
+	tally_add_duration(report_count(report, exit->vcpu, exit->reason, ACCESS_NONE), exit);
+}
+
+static void start(struct report *report)
+{
+	model_observe(report->analysis.model,
+		      &(struct observer){ .data = report, .exit = count_exit });
+}
+
+static char *row_name(struct model *model, const struct tally_key *key)
+{
+	return g_strdup(model_reason_name(model, key->id));
+}
+
+static bool is_halt(struct model *model, const struct tally_key *key)
+{
+	return model_reason_is_halt(model, key->id);
+}
+
+const struct report_kind vmexit_report = {
+	.type = REPORT_TYPE("vmexit", needs, analysis_check_exits),
+	.title = "KVM exits",
+	.counted = "exits",
+	.start = start,
+	.row_name = row_name,
+	.is_halt = is_halt,
+};

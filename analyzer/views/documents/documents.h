@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* How each analysis's result is shown: its keys, its columns, and its text for people. */
+#ifndef LTTNG_KVM_VIEWS_DOCUMENTS_DOCUMENTS_H
+#define LTTNG_KVM_VIEWS_DOCUMENTS_DOCUMENTS_H
+
+#include "analysis/report.h"
+#include "output/document.h"
+
+struct document_type {
+	const struct column *members; /* of the result; they start with RESULT_MEMBERS() */
+	const struct column *columns; /* of its rows */
+	void (*write_text)(FILE *out, const void *result); /* NULL: one table of `columns` */
+};
+
+extern const struct document_type diff_document, report_document, slowest_document, tables_document,
+	timesync_document, vcpus_document;
+
+/*
+ * Writes a result to standard output, and destroys it. Text ends with what was lost; other formats
+ * have that inside, and repeat it as a warning on standard error.
+ */
+void document_print(const struct document_type *type, void *result, enum format format);
+
+/* One of `top`'s intervals: as text, or as one line of JSON. */
+void interval_print(const struct report_result *interval, enum format format);
+
+/* Of struct loss_summary. */
+extern const struct column loss_members[];
+/* "Lost: 0 events, 0 packets.", and a line for each of the first few ranges. */
+void loss_write(FILE *out, const struct loss_summary *lost);
+void loss_write_model(FILE *out, const struct model *model);
+
+/* Of struct vcpus_row, without its list of tasks. */
+extern const struct column vcpus_time_columns[];
+
+/* clang-format off */
+/* What every JSON result starts with. */
+#define RESULT_MEMBERS(row_columns) \
+	{ MEMBER(struct result, schema) }, \
+	{ STRUCT_AS("lost", struct result, lost, loss_members) }, \
+	{ ROWS_AS("rows", struct result, rows, row_columns) }
+
+/* For a type with a struct period called `period`. */
+#define PERIOD_MEMBERS(type) \
+	{ MEMBER_AS("begin_ns", type, period.begin_ns) }, \
+	{ MEMBER_AS("end_ns", type, period.end_ns) }, \
+	{ MEMBER_AS("duration_ns", type, period.duration_ns) }
+
+/* For a type with a struct owner called `owner`. What follows it is added to each column. */
+#define VM_COLUMNS(type, ...) \
+	{ MEMBER_AS("pid", type, owner.pid), "PID", UNIT_NUMBER, __VA_ARGS__ }, \
+	{ MEMBER_AS("vm", type, owner.vm), "VM", UNIT_TEXT, __VA_ARGS__ }
+#define VCPU_COLUMNS(type, ...) \
+	{ MEMBER_AS("vcpu", type, owner.vcpu), "VCPU", UNIT_NUMBER, __VA_ARGS__ }, \
+	{ MEMBER_AS("tid", type, owner.tid), "TID", UNIT_NUMBER, __VA_ARGS__ }
+/* clang-format on */
+
+#endif

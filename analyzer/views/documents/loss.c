@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* What was lost, in JSON and in words. */
+#include <inttypes.h>
+
+#include "views/documents/documents.h"
+
+#define MAX_RANGES_SHOWN 10
+
+static const struct column range_members[] = {
+	{ MEMBER_AS("kind", struct lost_range, kind_name) },
+	{ MEMBER(struct lost_range, count) },
+	{ MEMBER(struct lost_range, begin_ns) },
+	{ MEMBER(struct lost_range, end_ns) },
+	{},
+};
+
+#define IF_ANY ONLY_IF(struct loss_summary, ranges)
+
+const struct column loss_members[] = {
+	{ MEMBER(struct loss_summary, events) },
+	{ MEMBER(struct loss_summary, packets) },
+	{ MEMBER(struct loss_summary, gaps), IF_ANY },
+	{ MEMBER(struct loss_summary, damaged), IF_ANY },
+	{ ROWS_AS("ranges", struct loss_summary, ranges, range_members), IF_ANY },
+	{},
+};
+
+static void write_range(FILE *out, const struct lost_range *range)
+{
+	fprintf(out, "  %s to %s: ", time_text(range->begin_ns).text,
+		time_text(range->end_ns).text);
+	if (range->kind == LOSS_DAMAGE)
+		fputs("a damaged file\n", out);
+	else if (range->kind == LOSS_GAP)
+		fputs("an event could not be recorded\n", out);
+	else if (!range->count)
+		fprintf(out, "%s may have been lost\n", range->kind_name);
+	else
+		fprintf(out, "%" PRIu64 " %s\n", range->count, range->kind_name);
+}
+
+void loss_write(FILE *out, const struct loss_summary *lost)
+{
+	unsigned int count = lost->ranges ? lost->ranges->len : 0;
+	int64_t end = 0;
+
+	fprintf(out, "Lost: %" PRIu64 " events, %" PRIu64 " packets", lost->events, lost->packets);
+	if (lost->gaps)
+		fprintf(out, ", %" PRIu64 " gaps in recording", lost->gaps);
+	if (lost->damaged)
+		fprintf(out, ", %" PRIu64 " damaged stretches", lost->damaged);
+	fputs(count ? ". Counts may be low, and no duration spans these times:\n" : ".\n", out);
+	for (unsigned int i = 0; i < count; i++) {
+		const struct lost_range *range = row_at(lost->ranges, i);
+
+		if (i < MAX_RANGES_SHOWN)
+			write_range(out, range);
+		end = MAX(end, range->end_ns);
+	}
+	if (count > MAX_RANGES_SHOWN)
+		fprintf(out, "  and %u more, until %s\n", count - MAX_RANGES_SHOWN,
+			time_text(end).text);
+}
+
+void loss_write_model(FILE *out, const struct model *model)
+{
+	struct loss_summary lost = loss_summarize(&model->loss);
+
+	loss_write(out, &lost);
+	loss_summary_clear(&lost);
+}

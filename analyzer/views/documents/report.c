@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <inttypes.h>
+
+#include "output/table.h"
+#include "views/documents/documents.h"
+
+#define BAR "########################################"
+
+#define ROW(name) MEMBER(struct report_row, name)
+#define IF(name) ONLY_IF(struct report_row, name)
+
+static const struct column bucket_members[] = {
+	{ MEMBER(struct report_bucket, from_ns) },
+	{ MEMBER(struct report_bucket, to_ns) },
+	{ MEMBER(struct report_bucket, count) },
+	{},
+};
+
+static const struct column columns[] = {
+	{ ROW(host), IF(host) },
+	VM_COLUMNS(struct report_row, IF(has_vm)),
+	VCPU_COLUMNS(struct report_row, IF(has_vcpu)),
+	{ ROW(name) },
+	{ ROW(id) },
+	{ ROW(access), IF(access) },
+	{ ROW(halt) },
+	{ ROW(count) },
+	{ ROW(timed) },
+	{ ROW(count_percent) },
+	{ ROW(time_percent), .shape = SHAPE_NESTED },
+	{ ROW(total_ns) },
+	{ ROW(time_percent), .shape = SHAPE_FLAT },
+	{ ROW(min_ns) },
+	{ ROW(mean_ns) },
+	{ ROW(p50_ns) },
+	{ ROW(p99_ns) },
+	{ ROW(max_ns) },
+	{ ROW(polling_ns), IF(has_halt_parts) },
+	{ ROW(asleep_ns), IF(has_halt_parts) },
+	{ ROW(handling_ns), IF(has_halt_parts) },
+	{ ROWS_AS("histogram", struct report_row, histogram, bucket_members), IF(histogram) },
+	{ ROW(per_second), .shape = SHAPE_NESTED, IF(has_rate) },
+	{},
+};
+
+static const struct column members[] = {
+	RESULT_MEMBERS(columns),
+	{ MEMBER(struct report_result, event) },
+	PERIOD_MEMBERS(struct result),
+	{ MEMBER(struct report_result, unseen) },
+	{},
+};
+
+/* A row with no timed exit shows dashes, not zeroes. */
+static const struct column text_columns[] = {
+	{ ROW(host), "HOST", UNIT_TEXT },
+	VM_COLUMNS(struct report_row),
+	VCPU_COLUMNS(struct report_row),
+	{ ROW(name), "NAME", UNIT_TEXT },
+	{ ROW(count), "COUNT", UNIT_NUMBER },
+	{ ROW(count_percent), "COUNT%", UNIT_PERCENT },
+	{ ROW(total_ns), "TIME", UNIT_DURATION, IF(timed) },
+	{ ROW(time_percent), "TIME%", UNIT_PERCENT, IF(timed) },
+	{ ROW(min_ns), "MIN", UNIT_DURATION, IF(timed) },
+	{ ROW(mean_ns), "MEAN", UNIT_DURATION, IF(timed) },
+	{ ROW(p50_ns), "P50", UNIT_DURATION, IF(timed) },
+	{ ROW(p99_ns), "P99", UNIT_DURATION, IF(timed) },
+	{ ROW(max_ns), "MAX", UNIT_DURATION, IF(timed) },
+	{ ROW(polling_ns), "POLLING", UNIT_DURATION, IF(has_halt_parts) },
+	{ ROW(asleep_ns), "ASLEEP", UNIT_DURATION, IF(has_halt_parts) },
+	{ ROW(handling_ns), "HANDLING", UNIT_DURATION, IF(has_halt_parts) },
+	{},
+};
+
+static void append_id(GString *title, const char *what, struct optional_int id)
+{
+	if (id.known)
+		g_string_append_printf(title, ", %s %" PRId64, what, id.value);
+}
+
+static void write_histogram(FILE *out, const struct report_row *row)
+{
+	g_autoptr(GString) title = g_string_new(row->name);
+	const struct report_bucket *buckets;
+	uint64_t most = 1;
+
+	if (!row->histogram || !row->histogram->len)
+		return;
+	if (row->host)
+		g_string_append_printf(title, ", host %s", row->host);
+	append_id(title, "pid", row->owner.pid);
+	append_id(title, "vcpu", row->owner.vcpu);
+	append_id(title, "tid", row->owner.tid);
+	fputc('\n', out);
+	heading_write(out, "%s", title->str);
+	buckets = row_at(row->histogram, 0);
+	for (unsigned int i = 0; i < row->histogram->len; i++)
+		most = MAX(most, buckets[i].count);
+	for (unsigned int i = 0; i < row->histogram->len; i++) {
+		uint64_t count = buckets[i].count;
+
+		fprintf(out, "%10s to %-10s %10" PRIu64 "%s%.*s\n",
+			duration_text(buckets[i].from_ns).text,
+			duration_text(buckets[i].to_ns).text, count, count ? " " : "",
+			(int)((count * strlen(BAR) + most - 1) / most), BAR);
+	}
+}
+
+static void write_text(FILE *out, const void *data)
+{
+	g_autoptr(GArray) work = g_array_new(false, false, sizeof(struct report_row));
+	g_autoptr(GArray) halts = g_array_new(false, false, sizeof(struct report_row));
+	const struct report_result *report = data;
+	const GArray *rows = report->common.rows;
+	uint64_t count = 0, timed = 0;
+
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct report_row *row = row_at(rows, i);
+
+		count += row->count;
+		timed += row->timed;
+		g_array_append_vals(row->halt ? halts : work, row, 1);
+	}
+	fprintf(out, "%" PRIu64 " %s in %s, %" PRIu64 " timed.\n", count, report->counted,
+		duration_text(report->common.period.duration_ns).text, timed);
+	if (report->unseen)
+		fprintf(out,
+			"Unseen exits: %" PRIu64
+			". KVM entered the guest again without tracing an exit.\n",
+			report->unseen);
+	if (work->len) {
+		fputc('\n', out);
+		table_write(out, work, text_columns);
+	}
+	if (halts->len) {
+		fputs("\nHalts, in which the guest had nothing to do:\n", out);
+		table_write(out, halts, text_columns);
+	}
+	for (unsigned int i = 0; i < rows->len; i++)
+		write_histogram(out, row_at(rows, i));
+}
+
+const struct document_type report_document = { members, columns, write_text };
