@@ -3,11 +3,30 @@
 #include "model/private.h"
 
 static const struct handler *const handlers[] = {
-	&entry_handler,	 &exit_handler,	      &span_handler,	      &userspace_exit_handler,
-	&fpu_handler,	 &halt_end_handler,   &switch_handler,	      &waking_handler,
-	&wakeup_handler, &migrate_handler,    &process_state_handler, &fork_handler,
-	&exec_handler,	 &task_exit_handler,  &gap_handler,	      &host_handler,
-	&enum_handler,	 &enum_field_handler,
+	/* exits.c */
+	&entry_handler,
+	&exit_handler,
+	&span_handler,
+	/* states.c */
+	&userspace_exit_handler,
+	&fpu_handler,
+	&halt_end_handler,
+	/* sched.c */
+	&switch_handler,
+	&waking_handler,
+	&wakeup_handler,
+	&migrate_handler,
+	/* tasks.c */
+	&process_state_handler,
+	&fork_handler,
+	&exec_handler,
+	&task_exit_handler,
+	/* gaps.c */
+	&gap_handler,
+	/* reasons.c */
+	&host_handler,
+	&enum_handler,
+	&enum_field_handler,
 };
 
 /* Our events have a field for a process or thread id. Others may have one of LTTng's contexts. */

@@ -161,8 +161,7 @@ static void take_progress(void *data, double fraction)
 		model->progress(model->progress_data, fraction);
 }
 
-/* Loss with no known beginning or end reaches to the trace's, which are known only after reading.
- */
+/* Loss with an open beginning or end reaches to the trace's, which are known after reading. */
 static void bound_loss(struct model *model)
 {
 	for (unsigned int i = 0; i < model->loss.ranges->len; i++) {

@@ -37,8 +37,7 @@ struct thread {
 	enum vcpu_state mode; /* what it does when it has a CPU */
 	enum vcpu_state state;
 	int64_t since; /* it is charged up to here; 0 before its first event and after its last */
-	/* Its latest stretch on a CPU in `mode`, up to its first sleep. `awake_until` is 0 till
-	 * then. */
+	/* Its latest run in `mode`, in which a halt may poll. It ends at a sleep; 0: not yet. */
 	int64_t awake_since, awake_until;
 	struct cpu *waits_on; /* while it is preempted */
 	GList link; /* in waits_on->waiting */

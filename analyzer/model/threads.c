@@ -94,8 +94,7 @@ static int32_t pid_of(struct model *model, const struct binding *b, const struct
 	return task ? task->pid : 0;
 }
 
-/* Called if a thread is new, has learned its vCPU's id, has moved to another vCPU, or reuses a tid.
- */
+/* For a thread that is new, learns its vCPU's id, moves to another vCPU, or reuses a tid. */
 static struct thread *attach(struct model *model, struct thread *thread, int32_t key, int32_t pid,
 			     uint32_t id)
 {

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * A reader decodes one format of trace.
+ * A reader decodes one format of trace, and gives what it finds to a feed: see trace/feed.h.
  *
  * To add one:
  *  1. Make a folder trace/NAME/, and define a struct trace_reader in it. If it needs a library,
