@@ -5,7 +5,7 @@ void *result_create(size_t size, size_t row_size, const struct model *model)
 {
 	struct result *result = g_malloc0(size);
 
-	result->schema = SCHEMA_VERSION;
+	result->schema = RESULT_SCHEMA;
 	result->strings = g_string_chunk_new(1024);
 	result->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
 	result->rows = result_array(result, row_size);

@@ -6,6 +6,9 @@
 #include "analysis/loss_summary.h"
 #include "base/optional.h"
 
+/* The version of our JSON, which is not that of traces. Adding a key does not change it. */
+#define RESULT_SCHEMA 1
+
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 struct period {

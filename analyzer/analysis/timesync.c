@@ -82,8 +82,7 @@ static void add_track(struct result *result, const struct timesync *timesync,
 		.tid = optional_int(true, track->tid),
 	};
 
-	if ((filter->pid >= 0 && filter->pid != track->pid) ||
-	    (filter->vcpu >= 0 && filter->vcpu != track->id))
+	if (!filter_selects(filter, track->pid, track->id))
 		return;
 	for (unsigned int i = 0; i < track->periods->len; i++) {
 		const struct tsc_period *period =

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/ids.h"
 #include "cli/manual.h"
 
 /* getopt's code for options[i] that has no letter is FIRST_CODE + i. */
@@ -78,6 +79,8 @@ static bool set_option(const struct command_option *option, char *text, GError *
 		return g_ascii_string_to_signed(text, 10, option->min, max, option->value, NULL) ||
 		       error_set(err, "'%s' is not a number from %" PRId64 " to %" PRId64, text,
 				 option->min, max);
+	case OPTION_IDS:
+		return ids_parse(text, option->min, option->value, err);
 	case OPTION_DURATION:
 		return duration_parse(text, option->value, err);
 	case OPTION_TIME:

@@ -13,12 +13,12 @@
 	{ .name = "format", .type = OPTION_CHOICE, .value = &(format), .choices = format_names, \
 	  .help = "the output's format (default: text)" }
 
-/* `filter` is a struct filter that starts as FILTER_ALL. */
+/* `filter` is a struct filter. */
 #define FILTER_OPTIONS(filter) \
-	{ .name = "pid", .type = OPTION_NUMBER, .value = &(filter).pid, .argument = "PID", \
-	  .help = "only this VM's process" }, \
-	{ .name = "vcpu", .type = OPTION_NUMBER, .value = &(filter).vcpu, .argument = "ID", \
-	  .help = "only vCPUs with this id" }, \
+	{ .name = "pid", .type = OPTION_IDS, .value = &(filter).pids, .argument = "PID", \
+	  .help = "only the VMs of these processes; repeat it, or give a list" }, \
+	{ .name = "vcpu", .type = OPTION_IDS, .value = &(filter).vcpus, .argument = "ID", \
+	  .help = "only vCPUs with these ids; repeat it, or give a list" }, \
 	{ .name = "begin", .type = OPTION_TIME, .value = &(filter).begin, .argument = "TIME", \
 	  .help = "start here: an offset from the trace's start (1.5s), a date " \
 		  "(2026-01-31T12:00:00.5Z) or nanoseconds since the epoch" }, \

@@ -132,7 +132,7 @@ static bool parse_request(int argc, char **argv, struct request *request, GError
 
 int main(int argc, char **argv)
 {
-	struct request request = { lami_analyses(), NULL, FILTER_ALL, SIZE_MAX };
+	struct request request = { lami_analyses(), NULL, {}, SIZE_MAX };
 	g_autoptr(GError) err = NULL;
 	int status = EXIT_SUCCESS;
 

@@ -27,7 +27,7 @@ struct model *model_create(const struct filter *filter)
 	model->vcpus = g_ptr_array_new_with_free_func(free_vcpu);
 	model->names = names_create();
 	loss_init(&model->loss);
-	p->filter = filter ? *filter : (struct filter)FILTER_ALL;
+	p->filter = filter ? *filter : (struct filter){};
 	p->first_exit = TIME_MAX;
 	p->observers = g_ptr_array_new_with_free_func(g_free);
 	p->subscriptions = g_ptr_array_new_with_free_func(g_free);
@@ -84,10 +84,7 @@ void model_subscribe(struct model *model, const struct subscription *subscriptio
 
 bool model_selects(const struct model *model, const struct vcpu *vcpu)
 {
-	const struct filter *filter = &model->private->filter;
-
-	return (filter->pid < 0 || filter->pid == vcpu->pid) &&
-	       (filter->vcpu < 0 || filter->vcpu == vcpu->id);
+	return filter_selects(&model->private->filter, vcpu->pid, vcpu->id);
 }
 
 static void begin(struct model *model)
@@ -111,9 +108,7 @@ static void notify(struct model *model, const struct binding *b, const struct ev
 	if (event->time < p->from || event->time > p->to)
 		return;
 	if (thread ? !model_selects(model, thread->vcpu)
-		   : p->filter.vcpu >= 0 ||
-			     (p->filter.pid >= 0 &&
-			      p->filter.pid != (int64_t)event_integer(event, b->pid)))
+		   : !filter_selects(&p->filter, (int64_t)event_integer(event, b->pid), -1))
 		return;
 	for (unsigned int i = 0; i < b->listeners->len; i++) {
 		const struct listener *l = &g_array_index(b->listeners, struct listener, i);

@@ -13,6 +13,7 @@
 #ifndef LTTNG_KVM_MODEL_MODEL_H
 #define LTTNG_KVM_MODEL_MODEL_H
 
+#include "base/ids.h"
 #include "base/times.h"
 #include "kvm/names.h"
 #include "kvm/open.h"
@@ -20,15 +21,16 @@
 #include "trace/loss.h"
 #include "trace/spec.h"
 
+/* All zeroes selects everything. */
 struct filter {
-	int64_t pid, vcpu; /* -1: any */
+	GArray *pids, *vcpus; /* see base/ids.h */
 	struct time_spec begin, end; /* an exit is selected by the time at which it happened */
 };
 
-#define FILTER_ALL                    \
-	{                             \
-		.pid = -1, .vcpu = -1 \
-	}
+static inline bool filter_selects(const struct filter *filter, int64_t pid, int64_t vcpu)
+{
+	return ids_select(filter->pids, pid) && ids_select(filter->vcpus, vcpu);
+}
 
 enum vcpu_state {
 	STATE_GUEST,

@@ -18,8 +18,7 @@ static bool is_selected(const struct listing *listing, const struct guest_event 
 	const struct filter *filter = listing->filter;
 	int64_t start = listing->model->trace_begin;
 
-	return (filter->pid < 0 || filter->pid == event->pid) &&
-	       (filter->vcpu < 0 || filter->vcpu == event->vcpu) &&
+	return filter_selects(filter, event->pid, event->vcpu) &&
 	       event->time >= time_resolve(filter->begin, start, INT64_MIN) &&
 	       event->time <= time_resolve(filter->end, start, TIME_MAX);
 }

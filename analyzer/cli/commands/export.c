@@ -3,7 +3,7 @@
 #include "cli/shared_options.h"
 #include "views/perfetto.h"
 
-static struct filter filter = FILTER_ALL;
+static struct filter filter;
 static const char *output;
 static GPtrArray *guest_specs;
 

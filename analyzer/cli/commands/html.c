@@ -3,7 +3,7 @@
 #include "cli/shared_options.h"
 #include "views/page/page.h"
 
-static struct filter filter = FILTER_ALL;
+static struct filter filter;
 static const char *output;
 
 static bool write_trace(FILE *out, const char *path, GError **err)

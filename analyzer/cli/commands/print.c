@@ -3,7 +3,7 @@
 #include "model/clocks/guests.h"
 #include "views/listing.h"
 
-static struct filter filter = FILTER_ALL;
+static struct filter filter;
 static GPtrArray *guest_specs;
 
 static int run(int argc, char **argv)

@@ -4,7 +4,7 @@
 #include "cli/shared_options.h"
 #include "views/documents/documents.h"
 
-static struct filter filter = FILTER_ALL;
+static struct filter filter;
 static int64_t limit = 10;
 static bool with_halts;
 static int format;

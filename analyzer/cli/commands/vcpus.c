@@ -4,7 +4,7 @@
 #include "cli/shared_options.h"
 #include "views/documents/documents.h"
 
-static struct filter filter = FILTER_ALL;
+static struct filter filter;
 static int format;
 
 static void warn_of_missing(const GPtrArray *missing)
