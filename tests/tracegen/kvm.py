@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A trace of KVM's events."""
 
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional, Sequence
 
 from .ctf import Channel, Cut, Stream, Value, Writer, pack, parse_fields
-from .schema import ISAS, KVM_EVENTS, OTHER_EVENTS
+from .schema import HALT, ISAS, KVM_EVENTS, NESTED, OTHER_EVENTS, SCHEMA_2_FIELDS
 
 
 class Trace:
@@ -18,19 +19,22 @@ class Trace:
 
     def __init__(self, path: Path, isa: str = "svm", *, hostname: str = "host",
                  tables: bool = True, labels: bool = True, stock: bool = False,
-                 contexts: bool = False, large_header: bool = False) -> None:
+                 contexts: bool = False, large_header: bool = False, schema: int = 1) -> None:
         self.path, self.isa_name, self.isa, self.stock = path, isa, ISAS[isa], stock
         self.labels = self.isa.reasons if labels else {}
         self.writer = Writer(hostname, str(path))
         self.channel = Channel("kvm", 0, large_header,
                                parse_fields("s32 pid, s32 tid" if contexts else ""))
         self.tables_channel = Channel("enum_tables", 1)
-        self.end = 0
+        self.end, self.schema = 0, schema
+        self.exit_counts: Counter[tuple[int, int, int]] = Counter()
         thread = "" if stock else ", s32 vm_pid, s32 vm_tid"
         ours = ", u32 vcpu_id" + ("" if stock else ", enum reason")
         self.events = {self.full_name(name): fields + thread for name, fields
                        in {**KVM_EVENTS, "_exit": self.isa.exit_fields + ours}.items()}
         self.events.update(OTHER_EVENTS)
+        for name, fields in SCHEMA_2_FIELDS.items() if schema > 1 else ():
+            self.events[self.full_name(name)] += f", {fields}"
         if tables and not stock:
             self.statedump(0)
 
@@ -72,14 +76,17 @@ class Trace:
 
     def statedump(self, time: int) -> None:
         isa = self.isa
-        self.emit(time, "kvm_statedump_host", schema=1, arch=isa.arch, isa=self.isa_name,
-                  lane="direct")
+        self.emit(time, "kvm_statedump_host", schema=self.schema, arch=isa.arch,
+                  isa=self.isa_name, lane="direct")
         for each in ISAS.values():
             for value, symbol in each.reasons.items() if each.arch == isa.arch else ():
                 self.row(each.table, value, symbol, time)
         self.row("kvm_halt_reason", isa.halt, isa.reasons[isa.halt], time)
         for event in "_exit", "vmexit_span":
             self.rule(event, "reason", isa.table, time)
+        if self.schema > 1:
+            self.row("kvm_exit_flags", HALT, "halt", time)
+            self.row("kvm_exit_flags", NESTED, "nested", time)
         if isa.arch == "x86":
             self.row("vmx_kvm_exit_flags", 0x80000000, "FAILED_VMENTRY", time)
             self.rule("_exit", "exit_reason", "vmx_kvm_exit", time, mask=0xffff,
@@ -89,8 +96,13 @@ class Trace:
             self.rule("_exit", "exit_reason", "svm_kvm_exit", time, mask=2**64 - 1,
                       when_field="isa", when_value=2)
 
-    def vcpu(self, pid: int = 100, tid: int = 101, id: int = 0, cpu: int = 0) -> "Vcpu":
-        return Vcpu(self, pid, tid, id, cpu)
+    def vcpu(self, pid: int = 100, tid: int = 101, id: int = 0, cpu: int = 0,
+             vm_id: int = 1) -> "Vcpu":
+        return Vcpu(self, pid, tid, id, cpu, vm_id)
+
+    def fact(self, time: int, key: str, number: int = 0, text: Value = "", pid: int = 0) -> None:
+        self.emit(time, "lttng_kvm_fact", recording=1, vm_pid=pid, key=key, number=number,
+                  text=text)
 
     def process(self, pid: int, name: Value, tid: Optional[int] = None) -> None:
         self.emit(0, "lttng_statedump_process_state", tid=tid or pid, pid=pid, name=name)
@@ -129,17 +141,27 @@ class Trace:
 
 @dataclass
 class Vcpu:
-    """Set `cpu` to migrate it."""
+    """Set `cpu` to migrate it. In schema 2 it numbers its exits, so add them in order."""
 
     trace: Trace
     pid: int
     tid: int
     id: int
     cpu: int
+    vm_id: int
+
+    def count(self, more: int = 1) -> int:
+        """Add to KVM's count of its exits, and return that. Alone, it makes exits unseen."""
+        self.trace.exit_counts[self.pid, self.vm_id, self.id] += more
+        return self.trace.exit_counts[self.pid, self.vm_id, self.id]
+
+    def flags(self, reason: int) -> int:
+        return HALT if reason == self.trace.isa.halt else 0
 
     def emit(self, time: int, name: str, /, **values: Value) -> None:
         usual: dict[str, Value] = {"vm_pid": self.pid, "vm_tid": self.tid, "pid": self.pid,
-                                   "tid": self.tid, "vcpu_id": self.id}
+                                   "tid": self.tid, "vcpu_id": self.id, "vm_id": self.vm_id,
+                                   "exit_count": self.count(0)}
         self.trace.emit(time, name, self.cpu, **(usual | values))
 
     def entry(self, time: int) -> None:
@@ -148,14 +170,21 @@ class Vcpu:
     def exit(self, time: int, reason: int, rip: int = 0x1000, **values: Value) -> None:
         usual: dict[str, Value] = {
             "reason": reason, "exit_reason": reason, "isa": 1 + (self.trace.isa_name == "svm"),
-            "guest_rip": rip, "vcpu_pc": rip, "sepc": rip}
+            "guest_rip": rip, "vcpu_pc": rip, "sepc": rip, "exit_count": self.count(),
+            "exit_flags": self.flags(reason)}
         self.emit(time, "_exit", **(usual | values))
 
     def handled(self, time: int, reason: int, duration: int, rip: int = 0x1000) -> None:
         self.exit(time, reason, rip)
         self.entry(time + duration)
 
-    def span(self, time: int, reason: int, duration: int, rip: int = 0x1000) -> None:
-        """`time` is the exit's; the record is written `duration` later."""
-        self.emit(time + duration, "vmexit_span", reason=reason, duration_ns=duration,
-                  guest_rip=rip)
+    def span(self, time: int, reason: int, duration: int, rip: int = 0x1000,
+             **values: Value) -> None:
+        """`time` is the exit's; the record is written `duration` later.
+
+        For the span of an exit that has been added already, pass its `exit_count`.
+        """
+        usual: dict[str, Value] = {
+            "reason": reason, "duration_ns": duration, "guest_rip": rip,
+            "exit_count": self.count("exit_count" not in values), "exit_flags": self.flags(reason)}
+        self.emit(time + duration, "vmexit_span", **(usual | values))

@@ -61,5 +61,17 @@ OTHER_EVENTS = {
     "sched_waking": "comm comm, s32 tid, s32 prio, s32 target_cpu",
     "sched_wakeup": "comm comm, s32 tid, s32 prio, s32 target_cpu",
     "sched_migrate_task": "comm comm, s32 tid, s32 prio, s32 orig_cpu, s32 dest_cpu",
+    "kvm_statedump_armed": "string event, u8 armed",
+    "lttng_kvm_fact": "u64 recording, s32 vm_pid, string key, u64 number, string text",
     "sched_process_exec": "string filename, s32 tid, s32 old_tid",
 }
+
+# The fields that schema 2 adds, after all others.
+SCHEMA_2_FIELDS = {
+    "_entry": "u32 vm_id, u32 exit_count",
+    "_exit": "u32 vm_id, u32 exit_count, u16 exit_flags",
+    "vmexit_span": "u32 vm_id, u32 exit_count, u16 exit_flags, u32 runnable_us, u64 access",
+    "kvm_statedump_vcpu": "u32 vm_id, u32 exit_count, string state, u64 open_ns, enum reason,"
+                          "u64 guest_rip, u16 exit_flags",
+}
+HALT, NESTED = 1, 2
