@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
+import shutil
+
 import pytest
 
 from tracegen import Trace
 
-from .tool import CPUID, IO, READERS
+from .tool import CPUID, IO, READERS, TREE
 
 
 @pytest.fixture(params=READERS)
@@ -14,6 +16,15 @@ def reader(request):
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "trace"
+
+
+@pytest.fixture
+def case(tmp_path):
+    """Unpacks tests/cases/NAME.tar.xz, a trace from the lab whose top folder is NAME."""
+    def unpack(name):
+        shutil.unpack_archive(TREE / f"tests/cases/{name}.tar.xz", tmp_path)
+        return tmp_path / name
+    return unpack
 
 
 @pytest.fixture
