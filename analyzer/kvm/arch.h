@@ -29,8 +29,10 @@ struct stock_probe {
  *  1. Define a struct arch in kvm/NAME.c. kvm/riscv.c shows the least that it needs.
  *  2. Declare it below, and add it to arches[] in kvm/arch.c.
  * Its traces can then be read on any machine, as the names of its exit reasons are in the trace.
- * To record on it too:
- *  3. Give it a HOST_ARCH in host/host.h, and name its clock source in host/checks/system.c.
+ *  3. If it has an event of its own that says what an exit was for, such as a hypercall, list
+ *     that in `vcpu_events`, and in the needs of the report in analysis/reports/ that counts it.
+ *  4. To record on it, give it a HOST_ARCH in host/host.h, and name its clock source in
+ *     host/checks/system.c.
  *
  * Lists end with NULL. Members marked as optional may be left out.
  */
