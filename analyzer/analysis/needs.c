@@ -1,33 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/needs.h"
 
-#define ANY_ARCH "*"
+#include "kvm/arch.h"
+#include "kvm/events.h"
 
-static char *name_on(const struct need *need, const char *arch)
+#define ANY_ARCH_PREFIX "kvm_*_"
+
+/* `prefix` is an architecture's, such as "kvm_x86_". */
+static char *name_with(const struct need *need, const char *prefix)
 {
 	GString *name = g_string_new(need->event);
 
-	g_string_replace(name, ANY_ARCH, arch, 1);
+	g_string_replace(name, ANY_ARCH_PREFIX, prefix, 1);
 	return g_string_free(name, false);
 }
 
 char *need_kernel_name(const struct need *need)
 {
-	g_autofree char *name = name_on(need, "x86");
-	const char *kvm_name = event_class_kvm_name(&(struct event_class){ .name = name });
+	g_autofree char *name = name_with(need, arches[0]->event_prefix);
 
-	return kvm_name ? g_strconcat("kvm_", kvm_name, NULL) : g_steal_pointer(&name);
-}
-
-static bool applies_to(const struct need *need, const char *arch)
-{
-	g_autofree char *name = name_on(need, arch), *kernel_name = need_kernel_name(need);
-	g_autofree char *prefix = g_strconcat("kvm_", arch, "_", NULL);
-
-	/* LTTng's name is the kernel's own unless it has an architecture in it. */
-	if (strcmp(name, kernel_name) != 0)
-		return g_str_has_prefix(name, prefix);
-	return !need->arch || !strcmp(need->arch, arch);
+	return event_kernel_name(name);
 }
 
 static bool is_met(const struct need *need, const struct model *model)
@@ -55,7 +47,7 @@ char *needs_text(const struct need *needs, enum need_level level)
 
 	for (const struct need *need = needs; need->event; need++)
 		if (need->level == level)
-			g_ptr_array_add(names, name_on(need, "x86"));
+			g_ptr_array_add(names, name_with(need, arches[0]->event_prefix));
 	for (unsigned int i = 0; i < names->len; i++) {
 		if (i && i + 1 < names->len)
 			g_string_append(text, ", ");
@@ -66,13 +58,32 @@ char *needs_text(const struct need *needs, enum need_level level)
 	return g_string_free(text, false);
 }
 
+char *needs_other_arches_text(void)
+{
+	GString *text = g_string_new(NULL);
+
+	for (const struct arch *const *arch = arches + 1; *arch; arch++)
+		g_string_append_printf(text, "%s*%s", (*arch)->event_prefix, arch[1] ? ", " : "");
+	return g_string_free(text, false);
+}
+
+static bool applies_to(const struct need *need, const char *arch, const char *prefix)
+{
+	for (const struct arch *const *each = arches; *each; each++)
+		if (g_str_has_prefix(need->event, (*each)->event_prefix))
+			return g_str_has_prefix(need->event, prefix);
+	return !need->arch || !strcmp(need->arch, arch);
+}
+
 void needs_collect(const struct need *needs, enum recorded_in recording, const char *arch,
 		   GPtrArray *names)
 {
-	for (const struct need *need = needs; need->event; need++) {
-		g_autofree char *name = name_on(need, arch);
+	g_autofree char *prefix = g_strconcat("kvm_", arch, "_", NULL);
 
-		if (need->recorded == recording && applies_to(need, arch) &&
+	for (const struct need *need = needs; need->event; need++) {
+		g_autofree char *name = name_with(need, prefix);
+
+		if (need->recorded == recording && applies_to(need, arch, prefix) &&
 		    !g_ptr_array_find_with_equal_func(names, name, g_str_equal, NULL))
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}

@@ -53,7 +53,7 @@ struct need {
 	{ .event = "sched_process_exit", .level = NEED_OPTIONAL }, \
 	{ .event = "sched_process_fork", .level = NEED_OPTIONAL }
 
-/* To tell a vCPU's states apart. Without an event of `its_level`, two states look the same. */
+/* To tell a vCPU's states apart. Without any one of the first four, two states look the same. */
 #define NEEDS_OF_STATES(its_level) \
 	{ .event = "kvm_userspace_exit", .level = its_level }, \
 	{ .event = "kvm_*_vcpu_wakeup", .level = its_level }, \
@@ -70,6 +70,8 @@ char *need_kernel_name(const struct need *need);
 GPtrArray *needs_unmet(const struct need *needs, enum need_level level, const struct model *model);
 /* For a message: the events of this level as "a, b or c", or "a, b and c". * becomes x86. */
 char *needs_text(const struct need *needs, enum need_level level);
+/* To follow that text: "kvm_arm64_*, kvm_riscv_*". */
+char *needs_other_arches_text(void);
 /* Adds LTTng's names for the events that a host must record, if `names` doesn't have them yet. */
 void needs_collect(const struct need *needs, enum recorded_in recording, const char *arch,
 		   GPtrArray *names);

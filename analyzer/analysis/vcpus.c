@@ -13,12 +13,13 @@ static bool check(const struct analysis *vcpus, GError **err)
 {
 	g_autoptr(GPtrArray) unmet = needs_unmet(needs, NEED_REQUIRED, vcpus->model);
 	g_autofree char *required = needs_text(needs, NEED_REQUIRED);
+	g_autofree char *others = needs_other_arches_text();
 
 	if (unmet->len)
 		return error_set(
 			err,
-			"vcpus needs %s (kvm_arm64_*, kvm_riscv_*), which were not both recorded. Record with 'lttng-kvm record', without --light",
-			required);
+			"vcpus needs %s (%s), which were not both recorded. Record with 'lttng-kvm record', without --light",
+			required, others);
 	return model_require_guests(vcpus->model, err);
 }
 

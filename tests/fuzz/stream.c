@@ -20,12 +20,10 @@ static void decode(void *data, const struct event *event, struct vcpu *vcpu,
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct trace *trace;
-	g_autoptr(model_t) model = model_create(NULL);
-	struct report *reports[] = {
-		report_create(model, &(struct report_options){ .by = BY_VCPU, .histogram = true }),
-		report_create(model, &(struct report_options){ .by = BY_VM, .event = REPORT_MMIO }),
-	};
-	struct slowest *slowest = slowest_create(model, 2, false);
+	g_autoptr(pass_t) pass = pass_create(NULL);
+	g_autoptr(GPtrArray) reports = g_ptr_array_new();
+	struct analysis *slowest = slowest_add(pass, 2, false), *vcpus = vcpus_add(pass);
+	struct model *model = pass->model;
 	FILE *file = fopen("trace/kernel/kvm_0", "we");
 
 	g_assert(file && fwrite(data, 1, size, file) == size && !fclose(file));
@@ -33,15 +31,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		trace = trace_open("trace", NULL);
 	g_assert(trace);
 	trace->end = 0;
-	model_observe(model, &(struct observer){ .data = model, .event = decode });
-	g_assert(model_read(model, trace, NULL));
-	model_finish(model);
-	json_object_put(vcpus_document(model));
-	json_object_put(slowest_document(slowest));
-	for (size_t i = 0; i < G_N_ELEMENTS(reports); i++) {
-		json_object_put(report_document(&reports[i], 1));
-		report_destroy(reports[i]);
+	for (int kind = 0; report_kinds[kind]; kind++) {
+		struct report_options options = {
+			.kind = kind,
+			.by = kind ? BY_VM : BY_VCPU,
+			.histogram = !kind,
+		};
+
+		g_ptr_array_add(reports, report_add(pass, &options));
 	}
-	slowest_destroy(slowest);
+	model_observe(model, &(struct observer){ .data = model, .event = decode });
+	g_assert(pass_read(pass, trace, NULL));
+	pass_finish(pass);
+	result_destroy(vcpus_result(vcpus));
+	result_destroy(slowest_result(slowest));
+	for (unsigned int i = 0; i < reports->len; i++)
+		result_destroy(report_result(reports->pdata[i]));
 	return 0;
 }
