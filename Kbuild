@@ -2,7 +2,7 @@
 # Build with `make modules`, which finds LTTNG_SRC and LTTng's symbol versions.
 
 ifeq ($(wildcard $(src)/probes/arch/$(SRCARCH).c),)
-$(error No support for $(SRCARCH): add probes/arch/$(SRCARCH).c with the host_arch of probes/arch.h)
+$(error No support for $(SRCARCH): add probes/arch/$(SRCARCH).c by the checklist in probes/arch/arch.h)
 endif
 
 include $(src)/include/compat/features.mk
@@ -13,10 +13,21 @@ ccflags-y := -I$(src) -I$(src)/include -isystem $(LTTNG_SRC)/include -include $(
 # The function tracer's hooks would cost an instruction in each function of a hit.
 ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
+# Every file of these folders, but of the architectures' files only this one's.
+lkvm-folders := tables probes/lttng probes/kernel probes/kvm probes/consumers probes/backends probes \
+	statedump
+lkvm-sources := $(filter-out $(src)/probes/backends/typed_%,$(wildcard $(lkvm-folders:%=$(src)/%/*.c))) \
+	$(src)/probes/arch/$(SRCARCH).c \
+	$(or $(wildcard $(src)/probes/backends/typed_$(SRCARCH).c),$(src)/probes/backends/typed_none.c)
+
 obj-m := lttng-probe-kvm-$(SRCARCH).o
-lttng-probe-kvm-$(SRCARCH)-y := module.o probes/arch/$(SRCARCH).o \
-	$(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/probes/*.c $(src)/statedump/*.c $(src)/tables/*.c)))
-lttng-probe-kvm-$(SRCARCH)-$(CONFIG_FAULT_INJECTION) += fault.o
+lttng-probe-kvm-$(SRCARCH)-y := module.o $(patsubst $(src)/%.c,%.o,$(sort $(lkvm-sources)))
+
+# For tests only: see include/fault.h.
+ifeq ($(CONFIG_LKVM_FAULT_INJECTION),y)
+ccflags-y += -DCONFIG_LKVM_FAULT_INJECTION
+lttng-probe-kvm-$(SRCARCH)-y += fault.o
+endif
 
 # Matters only on a kernel with CONFIG_UBSAN.
 UBSAN_SANITIZE := y

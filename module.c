@@ -1,178 +1,191 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Loading, unloading, and following KVM as it comes and goes. */
+/* Loads and unloads the module, and follows KVM's own loading and unloading. */
 #include <linux/module.h>
-#include <linux/mutex.h>
 
 #include "fault.h"
 #include "probes/arming.h"
-#include "probes/catalog.h"
-#include "probes/direct.h"
-#include "probes/loaded.h"
-#include "probes/provider.h"
-#include "probes/span.h"
+#include "probes/consumers/consumers.h"
+#include "probes/kernel/symbols.h"
+#include "probes/kvm/catalog.h"
+#include "probes/kvm/locks.h"
+#include "probes/kvm/providers.h"
 #include "statedump/statedump.h"
 
-/* Serializes KVM's arrivals and departures, and keeps the catalog for the parameter's readers. */
-static DEFINE_MUTEX(mutex);
-
-static int show_halts(char *page, const struct kernel_param *parameter)
+static int lkvm_show_halts(char *page, const struct kernel_param *parameter)
 {
-	const struct trace_enum_map *halts;
+	const struct lkvm_enum_map *halts;
 	unsigned int i;
 	int used = 0;
 
-	mutex_lock(&mutex);
-	halts = trace_enum_set_find(&catalog.tables, SCHEMA_TABLE_HALTS);
+	mutex_lock(&lkvm_catalog_mutex);
+	halts = lkvm_enum_set_find(&lkvm_catalog.tables, SCHEMA_TABLE_HALTS);
 	for (i = 0; halts && i < halts->nr_rows; i++)
 		used += scnprintf(page + used, PAGE_SIZE - used, "%s%llu", i ? "," : "",
 				  halts->rows[i].id);
-	mutex_unlock(&mutex);
+	mutex_unlock(&lkvm_catalog_mutex);
 	return used + scnprintf(page + used, PAGE_SIZE - used, "\n");
 }
 
-static int refuse_to_set(const char *value, const struct kernel_param *parameter)
+static int lkvm_refuse_to_set(const char *value, const struct kernel_param *parameter)
 {
 	return -EPERM;
 }
 
-static const struct kernel_param_ops halts_ops = { .get = show_halts, .set = refuse_to_set };
-module_param_cb(halt_reasons, &halts_ops, NULL, 0444);
+static const struct kernel_param_ops lkvm_halts_ops = { .get = lkvm_show_halts,
+							.set = lkvm_refuse_to_set };
+module_param_cb(halt_reasons, &lkvm_halts_ops, NULL, 0444);
 MODULE_PARM_DESC(halt_reasons, "read-only: the values of `reason` that are halts on this host");
 
-/* `kvm` is live and pinned, or NULL if it is built in. It may be announced twice. */
-static void kvm_came(struct module *kvm)
+/*
+ * `kvm` is live and pinned, or NULL if it is built in. If KVM loads while we do, both the notifier
+ * and our init can call this for it.
+ */
+static void lkvm_kvm_loaded(struct module *kvm)
 {
 	bool is_first;
 	int error;
 
-	mutex_lock(&mutex);
-	is_first = !catalog_is_built();
-	error = is_first ? catalog_build(kvm) : 0;
+	mutex_lock(&lkvm_catalog_mutex);
+	is_first = !lkvm_catalog_is_built();
+	error = is_first ? lkvm_catalog_build(kvm, lkvm_consumers_event_types()) : 0;
 	if (error) {
 		pr_err("can't describe KVM's events (error %d), so none is offered; reload this module to try again\n",
 		       error);
 		goto unlock;
 	}
-	arming_kvm_came();
+	lkvm_arming_kvm_loaded();
 	if (is_first) {
-		provider_publish();
-		statedump_to_all();
+		lkvm_providers_publish();
+		lkvm_statedump_to_all();
 	}
 unlock:
-	mutex_unlock(&mutex);
+	mutex_unlock(&lkvm_catalog_mutex);
 }
 
-static int on_module_change(struct notifier_block *notifier, unsigned long state, void *data)
+static int lkvm_on_module_change(struct notifier_block *notifier, unsigned long state, void *data)
 {
 	struct module *module = data;
 
 	if (strcmp(module->name, "kvm"))
 		return NOTIFY_DONE;
 	if (state == MODULE_STATE_LIVE) {
-		/* LTTng takes events even from a module that is going, and then can't pin it. */
+		/*
+		 * Do nothing if we are being unloaded. LTTng would accept our events, and then fail
+		 * to pin the module that they are in.
+		 */
 		if (try_module_get(THIS_MODULE)) {
-			kvm_came(module);
+			lkvm_kvm_loaded(module);
 			module_put(THIS_MODULE);
 		}
 	} else if (state == MODULE_STATE_GOING) {
-		mutex_lock(&mutex);
-		arming_kvm_went();
-		mutex_unlock(&mutex);
+		mutex_lock(&lkvm_catalog_mutex);
+		lkvm_arming_kvm_unloading();
+		mutex_unlock(&lkvm_catalog_mutex);
 	}
 	return NOTIFY_OK;
 }
 
-/* Ahead of ftrace's, at 1, which frees the event files that arming may still be looking at. */
-static struct notifier_block module_notifier = { .notifier_call = on_module_change, .priority = 2 };
+/*
+ * It must run before ftrace's notifier, of priority 1. That one frees KVM's event files, which
+ * arming may still be using.
+ */
+static struct notifier_block lkvm_module_notifier = { .notifier_call = lkvm_on_module_change,
+						      .priority = 2 };
 
 /* LTTng checks no ABI when a probe registers, and its structures change between releases. */
-static int __init check_lttng_version(void)
+static int __init lkvm_check_lttng_version(void)
 {
-	struct module *tracer = loaded_module_get("lttng_tracer");
+	struct module *tracer = lkvm_module_get("lttng_tracer");
 	const char *version = tracer && tracer->version ? tracer->version : "unknown";
-	bool matches = !strcmp(version, COMPAT_LTTNG_VERSION);
+	bool matches = !strcmp(version, LKVM_COMPAT_LTTNG_VERSION);
 
 	if (!matches)
 		pr_err("built for LTTng %s, but the loaded LTTng is version %s. Rebuild this module: \"make modules install\", or \"dpkg-reconfigure lttng-kvm-dkms\"\n",
-		       COMPAT_LTTNG_VERSION, version);
+		       LKVM_COMPAT_LTTNG_VERSION, version);
 	module_put(tracer);
 	return matches ? 0 : -EINVAL;
 }
 
-static void __init look_for_kvm(void)
+static void __init lkvm_look_for_kvm(void)
 {
-	struct module *kvm = IS_BUILTIN(CONFIG_KVM) ? NULL : loaded_module_get("kvm");
+	struct module *kvm = IS_BUILTIN(CONFIG_KVM) ? NULL : lkvm_module_get("kvm");
 
 	if (kvm || IS_BUILTIN(CONFIG_KVM))
-		kvm_came(kvm);
+		lkvm_kvm_loaded(kvm);
 	else
 		pr_info("KVM isn't loaded; its events will be offered when it is\n");
 	module_put(kvm);
 }
 
-static int __init lttng_kvm_init(void)
+static int __init lkvm_init(void)
 {
-	int error = direct_check_parameters() ?: check_lttng_version() ?: provider_init();
+	int error = lkvm_arming_check_parameters() ?: lkvm_check_lttng_version();
 
 	if (error)
 		return error;
-	error = outlet_init();
+	error = lkvm_providers_init();
+	if (error)
+		return error;
+	error = lkvm_proxy_init();
 	if (error)
 		goto exit_provider;
-	error = gap_init();
+	error = lkvm_gap_init(SCHEMA_EVENT_GAP);
 	if (error)
-		goto exit_outlet;
-	error = span_init();
+		goto exit_proxy;
+	error = lkvm_consumers_init();
 	if (error)
 		goto exit_gap;
-	error = statedump_init();
+	error = lkvm_statedump_init();
 	if (error)
-		goto exit_span;
-	error = arming_init();
+		goto exit_consumers;
+	error = lkvm_arming_init();
 	if (error)
 		goto exit_statedump;
 	/* The last step that may fail: once KVM is seen, LTTng can hold our events. */
-	error = fallible(-ENOMEM, register_module_notifier(&module_notifier));
+	error = lkvm_fallible(-ENOMEM, register_module_notifier(&lkvm_module_notifier));
 	if (error)
 		goto exit_arming;
-	look_for_kvm();
+	lkvm_look_for_kvm();
 	return 0;
 
 exit_arming:
-	arming_exit();
+	lkvm_arming_exit();
 exit_statedump:
-	statedump_exit();
-exit_span:
-	span_exit();
+	lkvm_statedump_exit();
+exit_consumers:
+	lkvm_consumers_exit();
 exit_gap:
-	gap_exit();
-exit_outlet:
-	outlet_exit();
+	lkvm_gap_exit();
+exit_proxy:
+	lkvm_proxy_exit();
 exit_provider:
-	provider_exit();
+	lkvm_providers_exit();
 	return error;
 }
 
-static void __exit lttng_kvm_exit(void)
+static void __exit lkvm_exit(void)
 {
 	/* Before anything that can wait: LTTng must not take an event from now on. */
-	provider_exit();
-	/* Disarming lets KVM go, and until it is done the notifier must hold KVM's unload back. */
-	arming_exit();
-	unregister_module_notifier(&module_notifier);
-	statedump_exit();
-	mutex_lock(&mutex);
-	catalog_destroy();
-	mutex_unlock(&mutex);
-	span_exit();
-	gap_exit();
-	outlet_exit();
+	lkvm_providers_exit();
+	/*
+	 * Disarm before removing the notifier. Disarming unpins KVM, which can then be unloaded at
+	 * once; the notifier makes that unload wait until we have finished with KVM's events.
+	 */
+	lkvm_arming_exit();
+	unregister_module_notifier(&lkvm_module_notifier);
+	lkvm_statedump_exit();
+	mutex_lock(&lkvm_catalog_mutex);
+	lkvm_catalog_destroy();
+	mutex_unlock(&lkvm_catalog_mutex);
+	lkvm_consumers_exit();
+	lkvm_gap_exit();
+	lkvm_proxy_exit();
 }
 
-module_init(lttng_kvm_init);
-module_exit(lttng_kvm_exit);
+module_init(lkvm_init);
+module_exit(lkvm_exit);
 
 MODULE_LICENSE("GPL");
 MODULE_DESCRIPTION("LTTng probes for every KVM tracepoint, with enum tables");
 MODULE_VERSION(LTTNG_KVM_VERSION);
-MODULE_INFO(lttng_version, COMPAT_LTTNG_VERSION);
+MODULE_INFO(lttng_version, LKVM_COMPAT_LTTNG_VERSION);

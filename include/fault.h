@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Lets a test fail each allocation and registration. On an ordinary kernel it compiles to nothing.
+/*
+ * Fault injection: lets a test fail each allocation and registration in turn. It compiles to
+ * nothing unless the module is built with CONFIG_LKVM_FAULT_INJECTION=y.
  */
 #ifndef LTTNG_KVM_FAULT_H
 #define LTTNG_KVM_FAULT_H
@@ -7,14 +9,14 @@
 #include <linux/stringify.h>
 #include <linux/types.h>
 
-#ifdef CONFIG_FAULT_INJECTION
-bool fault_strikes(const char *site);
+#ifdef CONFIG_LKVM_FAULT_INJECTION
+bool lkvm_should_fail(const char *site);
 
-/* The value of `call`, or else `failure` without making the call. */
-#define fallible(failure, call) \
-	(fault_strikes(__FILE__ ":" __stringify(__LINE__)) ? (failure) : (call))
+/* The value of `call`; or, where the test asked for a fault, `failure` without making the call. */
+#define lkvm_fallible(failure, call) \
+	(lkvm_should_fail(__FILE__ ":" __stringify(__LINE__)) ? (failure) : (call))
 #else
-#define fallible(failure, call) (call)
+#define lkvm_fallible(failure, call) (call)
 #endif
 
 #endif

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # make modules [KERNELDIR=] [LTTNG_SRC=] [LTTNG_SYMVERS=] [ARCH= CROSS_COMPILE=] [MODULE_FLAGS=]
+#              [CONFIG_LKVM_FAULT_INJECTION=y]
 
 KERNELDIR ?= /lib/modules/$(shell uname -r)/build
 
@@ -8,9 +9,9 @@ KERNELRELEASE_TARGET = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 MODULE_ARCH := $(shell echo $(or $(ARCH),$(shell uname -m)) | \
 	sed 's/x86_64/x86/; s/aarch64/arm64/; s/riscv64/riscv/')
 MODULE_KO := lttng-probe-kvm-$(MODULE_ARCH).ko
+MODULE_FOLDERS := tables probes $(patsubst %/,%,$(filter %/,$(wildcard probes/*/))) statedump
 MODULE_SOURCES := Makefile VERSION Kbuild module.c fault.c mk/module.mk \
-	$(wildcard share/modprobe* include/*.h include/compat/* tables/*.[ch] probes/*.[ch] \
-		probes/arch/*.c statedump/*.[ch])
+	$(wildcard share/modprobe* include/*.h include/compat/* $(MODULE_FOLDERS:%=%/*.[ch]))
 
 # The source of the LTTng that is installed for that kernel, or else the newest there is.
 lttng_installed = $(shell PATH=$$PATH:/sbin:/usr/sbin modinfo -k $(KERNELRELEASE_TARGET) \
@@ -26,7 +27,7 @@ fail = { echo "error: $(1)" >&2; exit 1; }
 
 module-inputs:
 	@test -f probes/arch/$(MODULE_ARCH).c || $(call fail,no support for $(MODULE_ARCH): add \
-		probes/arch/$(MODULE_ARCH).c with the host_arch of probes/arch.h)
+		probes/arch/$(MODULE_ARCH).c by the checklist in probes/arch/arch.h)
 	@test -f $(KERNELDIR)/Makefile || $(call fail,no kernel headers in $(KERNELDIR): install \
 		linux-headers-$(KERNELRELEASE_TARGET) or set KERNELDIR)
 	@test -f "$(LTTNG_SRC)/include/lttng/events.h" || $(call fail,no source of LTTng 2.13 or \
@@ -55,4 +56,4 @@ $(BUILD)/lttng-kvm.conf: $(if $(filter x86,$(MODULE_ARCH)),share/modprobe-x86.co
 
 clean-modules:
 	rm -f *.ko *.mod *.mod.c *.o .*.o .*.cmd .*.d Module.symvers modules.order \
-		$(foreach dir,probes probes/arch statedump tables,$(dir)/*.o $(dir)/.*.cmd $(dir)/.*.d)
+		$(foreach dir,$(MODULE_FOLDERS),$(dir)/*.o $(dir)/.*.cmd $(dir)/.*.d)

@@ -1,249 +1,302 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * We learn of a listener under tracepoints_mutex, and of a new CPU under the hotplug lock. Arming
- * takes both, so it runs in a worker, and the system call that caused it waits on its way out. The
- * worker also has the CAP_PERFMON that the caller may lack. Disarming is slow, and nobody waits.
+ * Arming is the one place that picks a backend for an event, and attaches it.
+ *
+ * We learn of a new listener under the kernel's tracepoints_mutex, and of a new CPU under its
+ * hotplug lock. Attaching takes both of those locks, so it can't be done there, and runs in a
+ * worker. The worker also has CAP_PERFMON, which the caller may lack. So that no hit is missed once
+ * `lttng start` has returned, the system call that caused the work waits for it on its way back to
+ * user space, when it holds no lock.
+ *
+ * Disarming takes RCU grace periods, and nobody waits for it.
  */
 #include <linux/cpuhotplug.h>
-#include <linux/mutex.h>
+#include <linux/module.h>
 
 #include "fault.h"
-#include "probes/abi.h"
 #include "probes/arming.h"
-#include "probes/catalog.h"
-#include "probes/defer.h"
-#include "probes/direct.h"
-#include "probes/mirror.h"
-#include "probes/span.h"
-#include "probes/witness.h"
+#include "probes/backends/backend.h"
+#include "probes/consumers/consumers.h"
+#include "probes/kernel/defer.h"
+#include "probes/kvm/abi.h"
+#include "probes/kvm/catalog.h"
+#include "probes/kvm/locks.h"
 
-#define WATCH_PERIOD (HZ / 10)
+#define POLL_PERIOD (HZ / 10)
 
-static void arm_wanted(struct work_struct *work);
-static void disarm_unwanted(struct work_struct *work);
-static void watch(struct work_struct *work);
+static char *lkvm_arming_lane_parameter = "auto";
+module_param_named(lane, lkvm_arming_lane_parameter, charp, 0444);
+MODULE_PARM_DESC(
+	lane,
+	"auto: entry and exit take the direct lane if it suits this kernel; mirror: they never do");
 
-static struct workqueue_struct *queue;
-static DECLARE_WORK(arm_work, arm_wanted);
-static DECLARE_WORK(disarm_work, disarm_unwanted);
-static DECLARE_DELAYED_WORK(watch_work, watch);
-static int prepare_state, online_state;
+static const struct lkvm_backend *const lkvm_arming_backends[] = { &lkvm_perf_backend,
+								   &lkvm_typed_backend };
 
-/* Guards the arming of every event, and the two flags. Never taken under another lock of ours. */
-static DEFINE_MUTEX(mutex);
-static bool kvm_is_live;
-static bool must_retry;
+static void lkvm_arming_arm_needed(struct work_struct *work);
+static void lkvm_arming_disarm_unneeded(struct work_struct *work);
+static void lkvm_arming_poll(struct work_struct *work);
 
-/* A caller went on without waiting, so hits may have been missed. */
-static atomic_t is_late;
+static struct workqueue_struct *lkvm_arming_queue;
+static DECLARE_WORK(lkvm_arming_arm_work, lkvm_arming_arm_needed);
+static DECLARE_WORK(lkvm_arming_disarm_work, lkvm_arming_disarm_unneeded);
+static DECLARE_DELAYED_WORK(lkvm_arming_poll_work, lkvm_arming_poll);
+static int lkvm_arming_prepare_state, lkvm_arming_online_state;
 
-static bool is_wanted(const struct kvm_event *event)
+/* These three change under lkvm_arming_mutex. The first is the backend of entry and exit. */
+static const struct lkvm_backend *lkvm_arming_exit_backend = &lkvm_perf_backend;
+static bool lkvm_arming_kvm_is_live;
+static bool lkvm_arming_must_retry;
+
+/* Set when a system call could not be made to wait for arming, so hits may have been missed. */
+static atomic_t lkvm_arming_is_late;
+
+int lkvm_arming_check_parameters(void)
 {
-	return outlet_is_wanted(&event->type->outlet) ||
-	       (event->role != ROLE_OTHER && outlet_is_wanted(&span_type->outlet) && !abi_error());
+	if (!strcmp(lkvm_arming_lane_parameter, "auto") ||
+	    !strcmp(lkvm_arming_lane_parameter, "mirror"))
+		return 0;
+	pr_err("there is no lane \"%s\": use lane=auto or lane=mirror\n",
+	       lkvm_arming_lane_parameter);
+	return -EINVAL;
+}
+
+/* Picks for the KVM that has just gone live. No event is armed, so none changes backend. */
+static void lkvm_arming_pick_backend(void)
+{
+	const struct lkvm_backend *typed = &lkvm_typed_backend;
+	const char *why_not;
+
+	lockdep_assert_held(&lkvm_arming_mutex);
+	if (!strcmp(lkvm_arming_lane_parameter, "mirror"))
+		why_not = "lane=mirror was given";
+	else
+		why_not = typed->check(lkvm_catalog.by_role[LKVM_ROLE_ENTRY])
+				  ?: typed->check(lkvm_catalog.by_role[LKVM_ROLE_EXIT]);
+	WRITE_ONCE(lkvm_arming_exit_backend, why_not ? &lkvm_perf_backend : typed);
+	if (why_not)
+		pr_info("entry and exit take the mirror lane: %s\n", why_not);
+	else
+		pr_info("entry and exit take the direct lane\n");
+}
+
+static const struct lkvm_backend *lkvm_arming_backend_of(const struct lkvm_event *event)
+{
+	lockdep_assert_held(&lkvm_arming_mutex);
+	return event->role == LKVM_ROLE_OTHER ? &lkvm_perf_backend : lkvm_arming_exit_backend;
+}
+
+const char *lkvm_arming_lane(void)
+{
+	return READ_ONCE(lkvm_arming_exit_backend)->lane;
 }
 
 /* False if it should be tried again. */
-static bool arm(struct kvm_event *event)
+static bool lkvm_arming_arm(struct lkvm_event *event)
 {
-	int error = kvm_event_hold(event);
-	bool whole = false;
+	bool is_complete = false;
+	int error =
+		lkvm_event_pin(event) ?: lkvm_arming_backend_of(event)->attach(event, &is_complete);
 
-	if (!error && event->role != ROLE_OTHER && direct_is_chosen()) {
-		error = direct_arm(event);
-		whole = !error;
-	} else if (!error) {
-		whole = mirror_arm(event);
-		error = event->counters ? mirror_check_bpf(event) : -ENOMEM;
-	}
-	gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, error);
-	return whole;
+	lkvm_gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, error);
+	return is_complete;
 }
 
-static void disarm(struct kvm_event *event)
+static void lkvm_arming_disarm(struct lkvm_event *event)
 {
-	direct_disarm(event);
-	mirror_disarm(event);
-	kvm_event_release(event);
+	lkvm_arming_backend_of(event)->detach(event);
+	lkvm_event_unpin(event);
 }
 
-static void arm_wanted(struct work_struct *work)
+static void lkvm_arming_arm_needed(struct work_struct *work)
 {
-	bool late = atomic_xchg(&is_late, 0), any = false;
-	struct kvm_event *event;
+	bool late = atomic_xchg(&lkvm_arming_is_late, 0), any;
+	struct lkvm_event *event;
 
-	mutex_lock(&mutex);
-	if (!kvm_is_live)
+	mutex_lock(&lkvm_arming_mutex);
+	if (!lkvm_arming_kvm_is_live)
 		goto unlock;
-	must_retry = false;
-	if (outlet_is_wanted(&span_type->outlet)) {
-		span_start();
-		any = true;
-	}
-	for_each_kvm_event(event) {
-		if (!is_wanted(event))
+	lkvm_arming_must_retry = false;
+	any = lkvm_consumers_start();
+	lkvm_for_each_event(event) {
+		if (!lkvm_consumers_need(event))
 			continue;
 		if (late)
-			gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, -EAGAIN);
-		must_retry |= !arm(event);
+			lkvm_gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, -EAGAIN);
+		lkvm_arming_must_retry |= !lkvm_arming_arm(event);
 		any = true;
 	}
 	if (any)
-		queue_delayed_work(queue, &watch_work, WATCH_PERIOD);
+		queue_delayed_work(lkvm_arming_queue, &lkvm_arming_poll_work, POLL_PERIOD);
 unlock:
-	mutex_unlock(&mutex);
+	mutex_unlock(&lkvm_arming_mutex);
 }
 
-/* One event a turn, so that arming never waits long behind it. */
-static void disarm_unwanted(struct work_struct *work)
+/* Disarms one event and queues itself again, so that arming never waits long behind it. */
+static void lkvm_arming_disarm_unneeded(struct work_struct *work)
 {
-	struct kvm_event *event;
+	struct lkvm_event *event;
 
-	mutex_lock(&mutex);
-	if (!kvm_is_live)
+	mutex_lock(&lkvm_arming_mutex);
+	if (!lkvm_arming_kvm_is_live)
 		goto unlock;
-	if (!outlet_is_wanted(&span_type->outlet))
-		span_stop();
-	for_each_kvm_event(event) {
-		if (is_wanted(event))
+	lkvm_consumers_stop_disabled();
+	lkvm_for_each_event(event) {
+		if (lkvm_consumers_need(event))
 			continue;
-		gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, 0);
+		lkvm_gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, 0);
 		if (event->file) {
-			disarm(event);
-			queue_work(queue, &disarm_work);
+			lkvm_arming_disarm(event);
+			queue_work(lkvm_arming_queue, &lkvm_arming_disarm_work);
 			break;
 		}
 	}
 unlock:
-	mutex_unlock(&mutex);
+	mutex_unlock(&lkvm_arming_mutex);
 }
 
-/* Looks for what the kernel tells nobody: a new BPF program, an unstable clock. Also retries. */
-static void watch(struct work_struct *work)
+/*
+ * Polls for changes that the kernel announces to nobody, such as a new BPF program or an unstable
+ * clock, and retries what failed. It runs only while something is enabled.
+ */
+static void lkvm_arming_poll(struct work_struct *work)
 {
-	struct kvm_event *event;
+	struct lkvm_event *event;
 	bool any = false;
 
-	mutex_lock(&mutex);
-	if (!kvm_is_live)
+	mutex_lock(&lkvm_arming_mutex);
+	if (!lkvm_arming_kvm_is_live)
 		goto unlock;
-	for_each_kvm_event(event) {
-		if (!event->counters || !is_wanted(event))
-			continue;
-		gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, mirror_check_bpf(event));
-		any = true;
+	lkvm_for_each_event(event) {
+		if (lkvm_arming_backend_of(event)->poll && lkvm_consumers_need(event))
+			any |= lkvm_arming_backend_of(event)->poll(event);
 	}
-	if (outlet_is_wanted(&span_type->outlet)) {
-		span_start();
-		any = true;
-	}
-	gap_tell_newcomers();
-	if (must_retry)
-		queue_work(queue, &arm_work);
+	any |= lkvm_consumers_start();
+	lkvm_gap_repeat_for_new_listeners();
+	if (lkvm_arming_must_retry)
+		queue_work(lkvm_arming_queue, &lkvm_arming_arm_work);
 	else if (any)
-		queue_delayed_work(queue, &watch_work, WATCH_PERIOD);
+		queue_delayed_work(lkvm_arming_queue, &lkvm_arming_poll_work, POLL_PERIOD);
 unlock:
-	mutex_unlock(&mutex);
+	mutex_unlock(&lkvm_arming_mutex);
 }
 
-static void outlet_changed(bool gained)
+static void lkvm_arming_proxy_changed(bool enabled)
 {
-	if (gained && !defer_flush(&arm_work))
-		atomic_set(&is_late, 1);
-	queue_work(queue, gained ? &arm_work : &disarm_work);
+	if (enabled && !lkvm_defer_flush(&lkvm_arming_arm_work))
+		atomic_set(&lkvm_arming_is_late, 1);
+	queue_work(lkvm_arming_queue, enabled ? &lkvm_arming_arm_work : &lkvm_arming_disarm_work);
 }
 
-/* Runs in the task that brings the CPU up, unlike cpu_came_online(). Gaps cover not waiting. */
-static int cpu_is_coming(unsigned int cpu)
+/*
+ * Runs in the task that brings the CPU up, which the online callback does not. So this is where
+ * that task is made to wait for the CPU's events to be armed. If it can't be, the gaps that the
+ * backend opens still tell the trace.
+ */
+static int lkvm_arming_cpu_prepare(unsigned int cpu)
 {
-	witness_cpu_is_coming(cpu);
-	if (READ_ONCE(kvm_is_live))
-		defer_flush(&arm_work);
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(lkvm_arming_backends); i++)
+		if (lkvm_arming_backends[i]->cpu_prepare)
+			lkvm_arming_backends[i]->cpu_prepare(cpu);
+	if (READ_ONCE(lkvm_arming_kvm_is_live))
+		lkvm_defer_flush(&lkvm_arming_arm_work);
 	return 0;
 }
 
-/* Asks for witnesses. This may run in a kernel thread, so whoever took the CPU down can't wait. */
-static int cpu_went_offline(unsigned int cpu)
+/*
+ * Lets the backends prepare for the CPU's return. This may run in a kernel thread, so whoever took
+ * the CPU down can't be made to wait.
+ */
+static int lkvm_arming_cpu_dead(unsigned int cpu)
 {
-	queue_work(queue, &arm_work);
+	queue_work(lkvm_arming_queue, &lkvm_arming_arm_work);
 	return 0;
 }
 
-static int cpu_came_online(unsigned int cpu)
+static int lkvm_arming_cpu_online(unsigned int cpu)
 {
-	mirror_cpu_came_online(cpu);
-	queue_work(queue, &arm_work);
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(lkvm_arming_backends); i++)
+		if (lkvm_arming_backends[i]->cpu_online)
+			lkvm_arming_backends[i]->cpu_online(cpu);
+	queue_work(lkvm_arming_queue, &lkvm_arming_arm_work);
 	return 0;
 }
 
-void arming_kvm_came(void)
+void lkvm_arming_kvm_loaded(void)
 {
-	mutex_lock(&mutex);
-	if (!kvm_is_live) {
-		abi_kvm_came();
-		direct_choose();
+	mutex_lock(&lkvm_arming_mutex);
+	if (!lkvm_arming_kvm_is_live) {
+		lkvm_abi_check();
+		lkvm_arming_pick_backend();
 	}
-	WRITE_ONCE(kvm_is_live, true);
-	mutex_unlock(&mutex);
-	queue_work(queue, &arm_work);
-	flush_work(&arm_work);
+	WRITE_ONCE(lkvm_arming_kvm_is_live, true);
+	mutex_unlock(&lkvm_arming_mutex);
+	queue_work(lkvm_arming_queue, &lkvm_arming_arm_work);
+	flush_work(&lkvm_arming_arm_work);
 }
 
-/* An armed event pins KVM, so none is armed here unless the unload was forced, or is ours. */
-void arming_kvm_went(void)
+/*
+ * An armed event pins KVM. So this finds one only if KVM's unload was forced, or if it is our own
+ * module that is being unloaded.
+ */
+void lkvm_arming_kvm_unloading(void)
 {
-	struct kvm_event *event;
+	struct lkvm_event *event;
 
-	mutex_lock(&mutex);
-	if (kvm_is_live) {
-		for_each_kvm_event(event) {
-			disarm(event);
-			gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, 0);
+	mutex_lock(&lkvm_arming_mutex);
+	if (lkvm_arming_kvm_is_live) {
+		lkvm_for_each_event(event) {
+			lkvm_arming_disarm(event);
+			lkvm_gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, 0);
 		}
-		span_stop();
+		lkvm_consumers_stop_all();
 	}
-	abi_kvm_went();
-	WRITE_ONCE(kvm_is_live, false);
-	mutex_unlock(&mutex);
+	lkvm_abi_reset();
+	WRITE_ONCE(lkvm_arming_kvm_is_live, false);
+	mutex_unlock(&lkvm_arming_mutex);
 }
 
-int arming_init(void)
+int lkvm_arming_init(void)
 {
 	int result;
 
-	queue = fallible(NULL, alloc_ordered_workqueue("lttng_kvm", 0));
-	if (!queue)
+	lkvm_arming_queue = lkvm_fallible(NULL, alloc_ordered_workqueue("lttng_kvm", 0));
+	if (!lkvm_arming_queue)
 		return -ENOMEM;
-	result = fallible(-ENOMEM,
-			  cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "lttng/kvm:prepare",
-						    cpu_is_coming, cpu_went_offline));
+	result = lkvm_fallible(
+		-ENOMEM, cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "lttng/kvm:prepare",
+						   lkvm_arming_cpu_prepare, lkvm_arming_cpu_dead));
 	if (result < 0)
 		goto destroy_queue;
-	prepare_state = result;
-	result =
-		fallible(-ENOMEM, cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "lttng/kvm:online",
-							    cpu_came_online, NULL));
+	lkvm_arming_prepare_state = result;
+	result = lkvm_fallible(-ENOMEM,
+			       cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "lttng/kvm:online",
+							 lkvm_arming_cpu_online, NULL));
 	if (result < 0)
 		goto remove_prepare;
-	online_state = result;
-	outlet_watch(outlet_changed);
+	lkvm_arming_online_state = result;
+	lkvm_proxy_set_callback(lkvm_arming_proxy_changed);
 	return 0;
 
 remove_prepare:
-	cpuhp_remove_state_nocalls(prepare_state);
+	cpuhp_remove_state_nocalls(lkvm_arming_prepare_state);
 destroy_queue:
-	destroy_workqueue(queue);
+	destroy_workqueue(lkvm_arming_queue);
 	return result;
 }
 
-void arming_exit(void)
+void lkvm_arming_exit(void)
 {
-	outlet_watch(NULL);
-	cpuhp_remove_state_nocalls(online_state);
-	cpuhp_remove_state_nocalls(prepare_state);
+	lkvm_proxy_set_callback(NULL);
+	cpuhp_remove_state_nocalls(lkvm_arming_online_state);
+	cpuhp_remove_state_nocalls(lkvm_arming_prepare_state);
 	/* After this no work queues another. */
-	arming_kvm_went();
-	cancel_delayed_work_sync(&watch_work);
-	destroy_workqueue(queue);
+	lkvm_arming_kvm_unloading();
+	cancel_delayed_work_sync(&lkvm_arming_poll_work);
+	destroy_workqueue(lkvm_arming_queue);
 	tracepoint_synchronize_unregister();
 }

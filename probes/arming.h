@@ -1,14 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Keeps each KVM event armed while LTTng listens to it, and only then. */
+/* Keeps each KVM event attached to a backend while a consumer needs it, and only then. */
 #ifndef LTTNG_KVM_PROBES_ARMING_H
 #define LTTNG_KVM_PROBES_ARMING_H
 
-int arming_init(void);
-/* LTTng no longer listens to anything. */
-void arming_exit(void);
+int lkvm_arming_check_parameters(void);
+int lkvm_arming_init(void);
+/* Called once LTTng has no event of ours. */
+void lkvm_arming_exit(void);
 
-/* The catalog is built, and KVM is live and pinned. Arms what is wanted before it returns. */
-void arming_kvm_came(void);
-void arming_kvm_went(void);
+/*
+ * The catalog is built, and KVM is live and pinned. Picks the backends, and arms the events that
+ * are needed before it returns.
+ */
+void lkvm_arming_kvm_loaded(void);
+/* Disarms every event. */
+void lkvm_arming_kvm_unloading(void);
+
+/* The name of the lane that entry and exit take. */
+const char *lkvm_arming_lane(void);
 
 #endif

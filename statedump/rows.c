@@ -1,13 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "statedump/rows.h"
 #include "compat/kvm.h"
-#include "probes/abi.h"
-#include "probes/arch.h"
-#include "probes/catalog.h"
-#include "probes/writer.h"
-#include "statedump/vcpus.h"
+#include "probes/arch/arch.h"
+#include "probes/arming.h"
+#include "probes/kvm/abi.h"
+#include "probes/kvm/catalog.h"
+#include "probes/kvm/vcpus.h"
+#include "probes/lttng/writer.h"
+#include "statedump/rows.h"
 
-/* The counter is read a moment before the timestamp. Readers take the closest of these. */
+/*
+ * A clock row pairs the cycle counter with its own timestamp, which LTTng reads a moment later. We
+ * write several, and readers take the one with the least delay.
+ */
 #define NR_CLOCK_ROWS 4
 
 #define NUMBER(value)             \
@@ -18,8 +22,9 @@
 	{                       \
 		.text = (value) \
 	}
-#define WRITE_ROW(row, session, ...) \
-	writer_emit_row(types[row], session, true, (const union row_value[]){ __VA_ARGS__ })
+#define WRITE_ROW(row, session, ...)                              \
+	lkvm_writer_emit_row(lkvm_rows_types[row], session, true, \
+			     (const union lkvm_row_value[]){ __VA_ARGS__ })
 
 enum row {
 	ROW_HOST,
@@ -30,71 +35,84 @@ enum row {
 	NR_ROWS
 };
 
-static const struct field_spec host_fields[] = {
-	INTEGER_FIELD("schema", u32),
-	STRING_FIELD("arch"),
-	STRING_FIELD("isa"),
-	STRING_FIELD("lane"),
+static const struct lkvm_field_spec lkvm_rows_host_fields[] = {
+	LKVM_INTEGER_FIELD("schema", u32),
+	LKVM_STRING_FIELD("arch"),
+	LKVM_STRING_FIELD("isa"),
+	LKVM_STRING_FIELD("lane"),
 };
 
-static const struct field_spec enum_fields[] = {
-	STRING_FIELD("table"),
-	INTEGER_FIELD("id", u64),
-	STRING_FIELD("symbol"),
+static const struct lkvm_field_spec lkvm_rows_enum_fields[] = {
+	LKVM_STRING_FIELD("table"),
+	LKVM_INTEGER_FIELD("id", u64),
+	LKVM_STRING_FIELD("symbol"),
 };
 
-static const struct field_spec enum_field_fields[] = {
-	STRING_FIELD("event"),	       STRING_FIELD("field"),	   STRING_FIELD("part"),
-	STRING_FIELD("table"),	       INTEGER_FIELD("shift", u8), INTEGER_FIELD("mask", u64),
-	INTEGER_FIELD("is_flags", u8), STRING_FIELD("when_field"), INTEGER_FIELD("when_value", u64),
+static const struct lkvm_field_spec lkvm_rows_enum_field_fields[] = {
+	LKVM_STRING_FIELD("event"),
+	LKVM_STRING_FIELD("field"),
+	LKVM_STRING_FIELD("part"),
+	LKVM_STRING_FIELD("table"),
+	LKVM_INTEGER_FIELD("shift", u8),
+	LKVM_INTEGER_FIELD("mask", u64),
+	LKVM_INTEGER_FIELD("is_flags", u8),
+	LKVM_STRING_FIELD("when_field"),
+	LKVM_INTEGER_FIELD("when_value", u64),
 };
 
-static const struct field_spec vcpu_fields[] = {
-	INTEGER_FIELD(SCHEMA_FIELD_VM_PID, s32),  INTEGER_FIELD(SCHEMA_FIELD_VM_TID, s32),
-	INTEGER_FIELD(SCHEMA_FIELD_VCPU_ID, u32), INTEGER_FIELD("tsc_offset", u64),
-	INTEGER_FIELD("tsc_ratio", u64),	  INTEGER_FIELD("tsc_shift", u8),
+static const struct lkvm_field_spec lkvm_rows_vcpu_fields[] = {
+	LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_PID, s32),  LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_TID, s32),
+	LKVM_INTEGER_FIELD(SCHEMA_FIELD_VCPU_ID, u32), LKVM_INTEGER_FIELD("tsc_offset", u64),
+	LKVM_INTEGER_FIELD("tsc_ratio", u64),	       LKVM_INTEGER_FIELD("tsc_shift", u8),
 };
 
-static const struct field_spec clock_fields[] = {
-	INTEGER_FIELD("counter", u64),
-	INTEGER_FIELD("khz", u64),
+static const struct lkvm_field_spec lkvm_rows_clock_fields[] = {
+	LKVM_INTEGER_FIELD("counter", u64),
+	LKVM_INTEGER_FIELD("khz", u64),
 };
 
 static const struct {
 	const char *name;
-	const struct field_spec *fields;
+	const struct lkvm_field_spec *fields;
 	unsigned int nr_fields;
-} rows[NR_ROWS] = {
-	[ROW_HOST] = { SCHEMA_EVENT_HOST, host_fields, ARRAY_SIZE(host_fields) },
-	[ROW_ENUM] = { SCHEMA_EVENT_ENUM, enum_fields, ARRAY_SIZE(enum_fields) },
-	[ROW_ENUM_FIELD] = { SCHEMA_EVENT_ENUM_FIELD, enum_field_fields,
-			     ARRAY_SIZE(enum_field_fields) },
-	[ROW_VCPU] = { SCHEMA_EVENT_VCPU, vcpu_fields, ARRAY_SIZE(vcpu_fields) },
-	[ROW_CLOCK] = { SCHEMA_EVENT_CLOCK, clock_fields, ARRAY_SIZE(clock_fields) },
+} lkvm_rows_specs[NR_ROWS] = {
+	[ROW_HOST] = { SCHEMA_EVENT_HOST, lkvm_rows_host_fields,
+		       ARRAY_SIZE(lkvm_rows_host_fields) },
+	[ROW_ENUM] = { SCHEMA_EVENT_ENUM, lkvm_rows_enum_fields,
+		       ARRAY_SIZE(lkvm_rows_enum_fields) },
+	[ROW_ENUM_FIELD] = { SCHEMA_EVENT_ENUM_FIELD, lkvm_rows_enum_field_fields,
+			     ARRAY_SIZE(lkvm_rows_enum_field_fields) },
+	[ROW_VCPU] = { SCHEMA_EVENT_VCPU, lkvm_rows_vcpu_fields,
+		       ARRAY_SIZE(lkvm_rows_vcpu_fields) },
+	[ROW_CLOCK] = { SCHEMA_EVENT_CLOCK, lkvm_rows_clock_fields,
+			ARRAY_SIZE(lkvm_rows_clock_fields) },
 };
 
-static struct event_type *types[NR_ROWS];
+static struct lkvm_event_type *lkvm_rows_types[NR_ROWS];
 
-static void write_maps(const struct lttng_kernel_session *session)
+static void lkvm_rows_write_maps(const struct lttng_kernel_session *session)
 {
-	const struct trace_enum_map *map;
+	const struct lkvm_enum_map *map;
 	unsigned int i;
 
-	for (map = catalog.tables.maps; map; map = map->next)
+	for (map = lkvm_catalog.tables.maps; map; map = map->next)
 		for (i = 0; i < map->nr_rows; i++)
 			WRITE_ROW(ROW_ENUM, session, TEXT(map->name), NUMBER(map->rows[i].id),
 				  TEXT(map->rows[i].symbol));
 }
 
-/* Rows with empty strings go first: Babeltrace 2.0 shows an earlier event's text for those. */
-static void write_uses(const struct lttng_kernel_session *session)
+/*
+ * Rows with more empty strings go first. For an empty string, Babeltrace 2.0 shows the text that
+ * the field had in an earlier event.
+ */
+static void lkvm_rows_write_uses(const struct lttng_kernel_session *session)
 {
-	const struct trace_enum_use *use;
-	bool headers_differ = abi_differed();
+	const struct lkvm_enum_use *use;
+	bool headers_differ = lkvm_abi_differed();
 	int nr_empty;
 
 	for (nr_empty = 2; nr_empty >= 0; nr_empty--)
-		for (use = catalog.tables.uses; use; use = use->next)
+		for (use = lkvm_catalog.tables.uses; use; use = use->next)
 			if (!use->map + !use->when_field[0] == nr_empty &&
 			    !(use->is_from_headers && headers_differ))
 				WRITE_ROW(ROW_ENUM_FIELD, session, TEXT(use->event),
@@ -104,68 +122,70 @@ static void write_uses(const struct lttng_kernel_session *session)
 					  TEXT(use->when_field), NUMBER(use->when_value));
 }
 
-static void write_clock(const struct lttng_kernel_session *session)
+static void lkvm_rows_write_clock(const struct lttng_kernel_session *session)
 {
 	unsigned long flags;
 	u64 counter, khz;
 
 	local_irq_save(flags);
-	counter = host_arch.read_counter(&khz);
+	counter = lkvm_arch_clocks.read_counter(&khz);
 	WRITE_ROW(ROW_CLOCK, session, NUMBER(counter), NUMBER(khz));
 	local_irq_restore(flags);
 }
 
-static void write_vcpu(struct kvm_vcpu *vcpu, pid_t pid, const void *session)
+static void lkvm_rows_write_vcpu(struct kvm_vcpu *vcpu, pid_t pid, const void *session)
 {
-	struct guest_clock clock = host_arch.guest_clock(vcpu);
+	struct lkvm_guest_clock clock = lkvm_arch_clocks.guest_clock(vcpu);
 
-	WRITE_ROW(ROW_VCPU, session, NUMBER(pid), NUMBER(compat_vcpu_tid(vcpu)),
+	WRITE_ROW(ROW_VCPU, session, NUMBER(pid), NUMBER(lkvm_compat_vcpu_tid(vcpu)),
 		  NUMBER(vcpu->vcpu_id), NUMBER(clock.offset), NUMBER(clock.ratio),
 		  NUMBER(clock.shift));
 }
 
-void rows_write(const struct lttng_kernel_session *session)
+void lkvm_rows_write(const struct lttng_kernel_session *session)
 {
 	unsigned int i;
 	bool wants_vcpus;
 	int error;
 
-	WRITE_ROW(ROW_HOST, session, NUMBER(SCHEMA_VERSION), TEXT(host_arch.name),
-		  TEXT(host_arch.isa()), TEXT(direct_is_chosen() ? "direct" : "mirror"));
-	write_maps(session);
-	write_uses(session);
+	WRITE_ROW(ROW_HOST, session, NUMBER(SCHEMA_VERSION), TEXT(lkvm_arch_host.name),
+		  TEXT(lkvm_arch_host.isa()), TEXT(lkvm_arming_lane()));
+	lkvm_rows_write_maps(session);
+	lkvm_rows_write_uses(session);
 	for (i = 0; i < NR_CLOCK_ROWS; i++)
-		write_clock(session);
+		lkvm_rows_write_clock(session);
 
 	/* Finding vCPUs is the one costly part. */
 	preempt_disable();
-	wants_vcpus = writer_records(types[ROW_VCPU], session);
+	wants_vcpus = lkvm_writer_records(lkvm_rows_types[ROW_VCPU], session);
 	preempt_enable();
-	error = wants_vcpus ? vcpus_visit(write_vcpu, session) : 0;
+	error = wants_vcpus ? lkvm_vcpus_visit(lkvm_rows_write_vcpu, session) : 0;
 	if (error)
-		gap_note(types[ROW_VCPU], session, error);
+		lkvm_gap_note(lkvm_rows_types[ROW_VCPU], session, error);
 }
 
-int rows_init(void)
+int lkvm_rows_init(void)
 {
 	unsigned int i;
 
 	for (i = 0; i < NR_ROWS; i++) {
-		types[i] = event_type_create(rows[i].name, rows[i].fields, rows[i].nr_fields);
-		if (IS_ERR(types[i])) {
-			int error = PTR_ERR(types[i]);
+		lkvm_rows_types[i] =
+			lkvm_event_type_create(lkvm_rows_specs[i].name, lkvm_rows_specs[i].fields,
+					       lkvm_rows_specs[i].nr_fields);
+		if (IS_ERR(lkvm_rows_types[i])) {
+			int error = PTR_ERR(lkvm_rows_types[i]);
 
-			rows_exit();
+			lkvm_rows_exit();
 			return error;
 		}
 	}
 	return 0;
 }
 
-void rows_exit(void)
+void lkvm_rows_exit(void)
 {
 	unsigned int i;
 
 	for (i = 0; i < NR_ROWS; i++)
-		event_type_destroy(types[i]);
+		lkvm_event_type_destroy(lkvm_rows_types[i]);
 }

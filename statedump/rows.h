@@ -5,10 +5,10 @@
 
 struct lttng_kernel_session;
 
-int rows_init(void);
-void rows_exit(void);
+int lkvm_rows_init(void);
+void lkvm_rows_exit(void);
 
 /* To `session`, or to all if that is NULL. Called inside a probe, once the catalog is built. */
-void rows_write(const struct lttng_kernel_session *session);
+void lkvm_rows_write(const struct lttng_kernel_session *session);
 
 #endif

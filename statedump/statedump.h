@@ -3,10 +3,10 @@
 #ifndef LTTNG_KVM_STATEDUMP_STATEDUMP_H
 #define LTTNG_KVM_STATEDUMP_STATEDUMP_H
 
-int statedump_init(void);
-void statedump_exit(void);
+int lkvm_statedump_init(void);
+void lkvm_statedump_exit(void);
 
 /* For tracing sessions that started before our events existed, and so have had no rows. */
-void statedump_to_all(void);
+void lkvm_statedump_to_all(void);
 
 #endif

@@ -20,7 +20,7 @@ enum operation {
 static const struct {
 	char text[3];
 	unsigned char precedence;
-} operators[] = {
+} lkvm_expression_operators[] = {
 	[OR] = { "|", 1 },     [XOR] = { "^", 2 },	[AND] = { "&", 3 },
 	[EQUAL] = { "==", 4 }, [LEFT] = { "<<", 5 },	[RIGHT] = { ">>", 5 },
 	[ADD] = { "+", 6 },    [SUBTRACT] = { "-", 6 }, [MULTIPLY] = { "*", 7 },
@@ -30,17 +30,17 @@ static const struct {
 	const char *word;
 	bool is_long;
 	bool is_unsigned;
-} type_words[] = {
+} lkvm_expression_type_words[] = {
 	{ "int", false, false }, { "signed", false, false }, { "unsigned", false, true },
 	{ "long", true, false }, { "u32", false, true },     { "__u32", false, true },
 	{ "u64", true, true },	 { "__u64", true, true },
 };
 
-static bool parse_binary(const char **at, unsigned int precedence, unsigned int depth,
-			 struct expression *result);
+static bool lkvm_expression_parse_binary(const char **at, unsigned int precedence,
+					 unsigned int depth, struct lkvm_expression *result);
 
 /* Wraps a constant to its type, and extends it to 64 bits. */
-static void wrap(struct expression *constant)
+static void lkvm_expression_wrap(struct lkvm_expression *constant)
 {
 	if (constant->is_long)
 		return;
@@ -50,7 +50,7 @@ static void wrap(struct expression *constant)
 		constant->value = (u64)(s64)(s32)constant->value;
 }
 
-static bool parse_number(const char **at, struct expression *result)
+static bool lkvm_expression_parse_number(const char **at, struct lkvm_expression *result)
 {
 	unsigned int base = **at == '0' ? 8 : 10;
 
@@ -80,70 +80,76 @@ static bool parse_number(const char **at, struct expression *result)
 }
 
 /* Reads the words of an integer type. False if there is none. */
-static bool parse_type(const char **at, struct expression *type)
+static bool lkvm_expression_parse_type(const char **at, struct lkvm_expression *type)
 {
 	bool found = false;
 	size_t i = 0;
 
-	while (i < ARRAY_SIZE(type_words)) {
-		if (!lexer_accept_word(at, type_words[i].word)) {
+	while (i < ARRAY_SIZE(lkvm_expression_type_words)) {
+		if (!lkvm_lexer_accept_word(at, lkvm_expression_type_words[i].word)) {
 			i++;
 			continue;
 		}
-		type->is_long |= type_words[i].is_long;
-		type->is_unsigned |= type_words[i].is_unsigned;
+		type->is_long |= lkvm_expression_type_words[i].is_long;
+		type->is_unsigned |= lkvm_expression_type_words[i].is_unsigned;
 		found = true;
 		i = 0;
 	}
 	return found;
 }
 
-static bool cast(struct expression *operand, const struct expression *type)
+static bool lkvm_expression_cast(struct lkvm_expression *operand,
+				 const struct lkvm_expression *type)
 {
-	if (operand->kind == EXPRESSION_BITS && !type->is_long)
+	if (operand->kind == LKVM_EXPRESSION_BITS && !type->is_long)
 		operand->value = (u32)operand->value;
-	if (operand->kind == EXPRESSION_CONSTANT) {
+	if (operand->kind == LKVM_EXPRESSION_CONSTANT) {
 		operand->is_long = type->is_long;
 		operand->is_unsigned = type->is_unsigned;
-		wrap(operand);
+		lkvm_expression_wrap(operand);
 	}
-	return operand->kind != EXPRESSION_TEST;
+	return operand->kind != LKVM_EXPRESSION_TEST;
 }
 
-static bool parse_unary(const char **at, unsigned int depth, struct expression *result)
+static bool lkvm_expression_parse_unary(const char **at, unsigned int depth,
+					struct lkvm_expression *result)
 {
-	struct expression type = { 0 };
-	char first = lexer_peek(at);
+	struct lkvm_expression type = { 0 };
+	char first = lkvm_lexer_peek(at);
 
 	memset(result, 0, sizeof(*result));
 	if (depth > MAX_DEPTH)
 		return false;
 	if (isdigit((unsigned char)first))
-		return parse_number(at, result);
-	if (lexer_accept(at, "(")) {
-		if (!parse_type(at, &type))
-			return parse_binary(at, 0, depth + 1, result) && lexer_accept(at, ")");
-		return lexer_accept(at, ")") && parse_unary(at, depth + 1, result) &&
-		       cast(result, &type);
+		return lkvm_expression_parse_number(at, result);
+	if (lkvm_lexer_accept(at, "(")) {
+		if (!lkvm_expression_parse_type(at, &type))
+			return lkvm_expression_parse_binary(at, 0, depth + 1, result) &&
+			       lkvm_lexer_accept(at, ")");
+		return lkvm_lexer_accept(at, ")") &&
+		       lkvm_expression_parse_unary(at, depth + 1, result) &&
+		       lkvm_expression_cast(result, &type);
 	}
 	if (first == '-' || first == '~') {
 		++*at;
-		if (!parse_unary(at, depth + 1, result) || result->kind != EXPRESSION_CONSTANT)
+		if (!lkvm_expression_parse_unary(at, depth + 1, result) ||
+		    result->kind != LKVM_EXPRESSION_CONSTANT)
 			return false;
 		result->value = first == '-' ? -result->value : ~result->value;
-		wrap(result);
+		lkvm_expression_wrap(result);
 		return true;
 	}
-	if (!lexer_accept_word(at, "REC") || !lexer_accept(at, "->"))
+	if (!lkvm_lexer_accept_word(at, "REC") || !lkvm_lexer_accept(at, "->"))
 		return false;
-	result->kind = EXPRESSION_BITS;
+	result->kind = LKVM_EXPRESSION_BITS;
 	result->value = ~0ULL;
 	result->field = *at;
-	lexer_skip(at);
+	lkvm_lexer_skip(at);
 	return true;
 }
 
-static bool apply_to_bits(enum operation operation, struct expression *bits, u64 constant)
+static bool lkvm_expression_apply_to_bits(enum operation operation, struct lkvm_expression *bits,
+					  u64 constant)
 {
 	if (operation == AND) {
 		bits->value &= constant;
@@ -151,7 +157,7 @@ static bool apply_to_bits(enum operation operation, struct expression *bits, u64
 		bits->shift += constant;
 		bits->value >>= constant;
 	} else if (operation == EQUAL && bits->value == ~0ULL) {
-		bits->kind = EXPRESSION_TEST;
+		bits->kind = LKVM_EXPRESSION_TEST;
 		bits->value = constant;
 	} else {
 		return false;
@@ -159,8 +165,9 @@ static bool apply_to_bits(enum operation operation, struct expression *bits, u64
 	return true;
 }
 
-static bool apply_to_constant(enum operation operation, struct expression *left,
-			      const struct expression *right)
+static bool lkvm_expression_apply_to_constant(enum operation operation,
+					      struct lkvm_expression *left,
+					      const struct lkvm_expression *right)
 {
 	if (operation == LEFT || operation == RIGHT) {
 		if (right->value >= (left->is_long ? 64u : 32u))
@@ -200,41 +207,45 @@ static bool apply_to_constant(enum operation operation, struct expression *left,
 	case EQUAL:
 		return false;
 	}
-	wrap(left);
+	lkvm_expression_wrap(left);
 	return true;
 }
 
 /* Reads an operator that binds tighter than `precedence`. -1 if there is none. */
-static int parse_operator(const char **at, unsigned int precedence)
+static int lkvm_expression_parse_operator(const char **at, unsigned int precedence)
 {
 	size_t i;
 
-	for (i = 0; i < ARRAY_SIZE(operators); i++)
-		if (operators[i].precedence > precedence && lexer_accept(at, operators[i].text))
+	for (i = 0; i < ARRAY_SIZE(lkvm_expression_operators); i++)
+		if (lkvm_expression_operators[i].precedence > precedence &&
+		    lkvm_lexer_accept(at, lkvm_expression_operators[i].text))
 			return (int)i;
 	return -1;
 }
 
-static bool parse_binary(const char **at, unsigned int precedence, unsigned int depth,
-			 struct expression *result)
+static bool lkvm_expression_parse_binary(const char **at, unsigned int precedence,
+					 unsigned int depth, struct lkvm_expression *result)
 {
-	struct expression right;
+	struct lkvm_expression right;
 	int operation;
 
-	if (!parse_unary(at, depth, result))
+	if (!lkvm_expression_parse_unary(at, depth, result))
 		return false;
-	while ((operation = parse_operator(at, precedence)) >= 0) {
-		if (!parse_binary(at, operators[operation].precedence, depth + 1, &right) ||
-		    right.kind != EXPRESSION_CONSTANT || result->kind == EXPRESSION_TEST)
+	while ((operation = lkvm_expression_parse_operator(at, precedence)) >= 0) {
+		if (!lkvm_expression_parse_binary(at,
+						  lkvm_expression_operators[operation].precedence,
+						  depth + 1, &right) ||
+		    right.kind != LKVM_EXPRESSION_CONSTANT || result->kind == LKVM_EXPRESSION_TEST)
 			return false;
-		if (result->kind == EXPRESSION_BITS ? !apply_to_bits(operation, result, right.value)
-						    : !apply_to_constant(operation, result, &right))
+		if (result->kind == LKVM_EXPRESSION_BITS
+			    ? !lkvm_expression_apply_to_bits(operation, result, right.value)
+			    : !lkvm_expression_apply_to_constant(operation, result, &right))
 			return false;
 	}
 	return true;
 }
 
-bool expression_parse(const char **at, struct expression *result)
+bool lkvm_expression_parse(const char **at, struct lkvm_expression *result)
 {
-	return parse_binary(at, 0, 0, result);
+	return lkvm_expression_parse_binary(at, 0, 0, result);
 }

@@ -5,13 +5,13 @@
 
 #include "tables/platform.h"
 
-enum expression_kind {
-	EXPRESSION_CONSTANT, /* value */
-	EXPRESSION_BITS, /* (REC->field >> shift) & value */
-	EXPRESSION_TEST, /* REC->field == value */
+enum lkvm_expression_kind {
+	LKVM_EXPRESSION_CONSTANT, /* value */
+	LKVM_EXPRESSION_BITS, /* (REC->field >> shift) & value */
+	LKVM_EXPRESSION_TEST, /* REC->field == value */
 };
 
-struct expression {
+struct lkvm_expression {
 	u64 value;
 	const char *field; /* where its name starts in the text */
 	unsigned char kind;
@@ -22,6 +22,6 @@ struct expression {
 };
 
 /* Reads as much as forms an expression. After a failure `*at` is somewhere inside it. */
-bool expression_parse(const char **at, struct expression *result);
+bool lkvm_expression_parse(const char **at, struct lkvm_expression *result);
 
 #endif

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "tables/lexer.h"
 
-static size_t word_length(const char *text)
+static size_t lkvm_lexer_word_length(const char *text)
 {
 	size_t length = 0;
 
@@ -10,36 +10,36 @@ static size_t word_length(const char *text)
 	return length;
 }
 
-char lexer_peek(const char **at)
+char lkvm_lexer_peek(const char **at)
 {
 	while (isspace((unsigned char)**at))
 		++*at;
 	return **at;
 }
 
-bool lexer_accept(const char **at, const char *text)
+bool lkvm_lexer_accept(const char **at, const char *text)
 {
 	size_t length = strlen(text);
 
-	if (lexer_peek(at) != text[0] || strncmp(*at, text, length) != 0)
+	if (lkvm_lexer_peek(at) != text[0] || strncmp(*at, text, length) != 0)
 		return false;
 	*at += length;
 	return true;
 }
 
-bool lexer_accept_word(const char **at, const char *word)
+bool lkvm_lexer_accept_word(const char **at, const char *word)
 {
-	return lexer_peek(at) == word[0] && word_length(*at) == strlen(word) &&
-	       lexer_accept(at, word);
+	return lkvm_lexer_peek(at) == word[0] && lkvm_lexer_word_length(*at) == strlen(word) &&
+	       lkvm_lexer_accept(at, word);
 }
 
-bool lexer_word(const char **at, char *word, size_t size)
+bool lkvm_lexer_word(const char **at, char *word, size_t size)
 {
 	size_t length;
 
-	if (isdigit((unsigned char)lexer_peek(at)))
+	if (isdigit((unsigned char)lkvm_lexer_peek(at)))
 		return false;
-	length = word_length(*at);
+	length = lkvm_lexer_word_length(*at);
 	if (!length || length >= size)
 		return false;
 	memcpy(word, *at, length);
@@ -48,13 +48,13 @@ bool lexer_word(const char **at, char *word, size_t size)
 	return true;
 }
 
-bool lexer_string(const char **at, char *text, size_t size)
+bool lkvm_lexer_string(const char **at, char *text, size_t size)
 {
 	size_t length = 0;
 
-	if (lexer_peek(at) != '"')
+	if (lkvm_lexer_peek(at) != '"')
 		return false;
-	while (lexer_accept(at, "\"")) {
+	while (lkvm_lexer_accept(at, "\"")) {
 		for (; **at != '"'; ++*at) {
 			if (**at == '\\') {
 				++*at;
@@ -71,10 +71,10 @@ bool lexer_string(const char **at, char *text, size_t size)
 	return true;
 }
 
-void lexer_skip(const char **at)
+void lkvm_lexer_skip(const char **at)
 {
-	char first = lexer_peek(at);
-	size_t length = word_length(*at);
+	char first = lkvm_lexer_peek(at);
+	size_t length = lkvm_lexer_word_length(*at);
 
 	if (length || !first) {
 		*at += length;
@@ -89,12 +89,12 @@ void lexer_skip(const char **at)
 		++*at;
 }
 
-void lexer_skip_argument(const char **at)
+void lkvm_lexer_skip_argument(const char **at)
 {
 	size_t depth = 0;
 	char next;
 
-	while ((next = lexer_peek(at))) {
+	while ((next = lkvm_lexer_peek(at))) {
 		if (strchr("({[", next)) {
 			depth++;
 		} else if (strchr(")}]", next)) {
@@ -104,6 +104,6 @@ void lexer_skip_argument(const char **at)
 		} else if (next == ',' && !depth) {
 			return;
 		}
-		lexer_skip(at);
+		lkvm_lexer_skip(at);
 	}
 }

@@ -13,10 +13,10 @@
 
 #include "fault.h"
 
-#define table_zalloc(size) fallible(NULL, kzalloc(size, GFP_KERNEL))
-#define table_realloc(block, size) fallible(NULL, krealloc(block, size, GFP_KERNEL))
-#define table_strdup(text) fallible(NULL, kstrdup(text, GFP_KERNEL))
-#define table_free(block) kfree(block)
+#define lkvm_table_zalloc(size) lkvm_fallible(NULL, kzalloc(size, GFP_KERNEL))
+#define lkvm_table_realloc(block, size) lkvm_fallible(NULL, krealloc(block, size, GFP_KERNEL))
+#define lkvm_table_strdup(text) lkvm_fallible(NULL, kstrdup(text, GFP_KERNEL))
+#define lkvm_table_free(block) kfree(block)
 #else
 #include <ctype.h>
 #include <errno.h>
@@ -33,10 +33,10 @@ typedef int64_t s64;
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
-#define table_zalloc(size) calloc(1, size)
-#define table_realloc(block, size) realloc(block, size)
-#define table_strdup(text) strdup(text)
-#define table_free(block) free(block)
+#define lkvm_table_zalloc(size) calloc(1, size)
+#define lkvm_table_realloc(block, size) realloc(block, size)
+#define lkvm_table_strdup(text) strdup(text)
+#define lkvm_table_free(block) free(block)
 #endif
 
 #endif

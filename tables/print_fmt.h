@@ -6,17 +6,17 @@
 #include "tables/enum_map.h"
 
 /* One call of __print_symbolic() or __print_flags(). */
-struct print_table {
-	struct trace_enum_use use; /* without event, part and map */
+struct lkvm_print_table {
+	struct lkvm_enum_use use; /* without event, part and map */
 	bool otherwise; /* it applies when when_field does not equal when_value */
-	struct trace_enum_map *map; /* unnamed, and never empty */
+	struct lkvm_enum_map *map; /* unnamed, and never empty */
 };
 
-struct print_fmt_visitor {
+struct lkvm_print_fmt_visitor {
 	/* The size in bytes of an integer field; 0 if the event has no such field. */
 	unsigned int (*field_size)(void *context, const char *field);
 	/* Takes over table->map. An error ends the scan. */
-	int (*table)(void *context, struct print_table *table);
+	int (*table)(void *context, struct lkvm_print_table *table);
 	void *context;
 };
 
@@ -24,6 +24,6 @@ struct print_fmt_visitor {
  * Ids and masks are cut to their field's width. Returns how many rows or whole tables were left
  * out because they are not understood, or a negative error.
  */
-int print_fmt_scan(const char *format, const struct print_fmt_visitor *visitor);
+int lkvm_print_fmt_scan(const char *format, const struct lkvm_print_fmt_visitor *visitor);
 
 #endif

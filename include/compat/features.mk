@@ -14,8 +14,8 @@ compat-flags := \
 
 # Empty or 0 on a kernel without symbol versions.
 vcpu-load := $(shell awk '$$2 == "vcpu_load"' $(objtree)/Module.symvers)
-CFLAGS_probes/abi.o := -DVCPU_LOAD_VERSION='"$(word 1,$(vcpu-load))"'
+CFLAGS_probes/kvm/abi.o := -DVCPU_LOAD_VERSION='"$(word 1,$(vcpu-load))"'
 # Built in, and with no namespace after it.
 ifeq ($(strip $(wordlist 3,5,$(vcpu-load))),vmlinux EXPORT_SYMBOL_GPL)
-CFLAGS_probes/abi.o += -DVCPU_LOAD_IS_LINKABLE
+CFLAGS_probes/kvm/abi.o += -DVCPU_LOAD_IS_LINKABLE
 endif

@@ -8,18 +8,18 @@
 
 /* Up to Linux 6.12 a probe always runs with preemption off. In Linux 7 it may not. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 13, 0) && !defined(CONFIG_PREEMPT_RT)
-#define compat_probe_preempt_disable() lockdep_assert_preemption_disabled()
-#define compat_probe_preempt_enable() ((void)0)
+#define lkvm_compat_probe_preempt_disable() lockdep_assert_preemption_disabled()
+#define lkvm_compat_probe_preempt_enable() ((void)0)
 #else
-#define compat_probe_preempt_disable() preempt_disable_notrace()
-#define compat_probe_preempt_enable() preempt_enable_notrace()
+#define lkvm_compat_probe_preempt_disable() preempt_disable_notrace()
+#define lkvm_compat_probe_preempt_enable() preempt_enable_notrace()
 #endif
 
 /* Linux 6.16 made DECLARE_TRACE() add a suffix to the name. */
 #ifdef DECLARE_TRACE_EVENT
-#define COMPAT_DECLARE_TRACE DECLARE_TRACE_EVENT
+#define LKVM_COMPAT_DECLARE_TRACE DECLARE_TRACE_EVENT
 #else
-#define COMPAT_DECLARE_TRACE DECLARE_TRACE
+#define LKVM_COMPAT_DECLARE_TRACE DECLARE_TRACE
 #endif
 
 /* Exempts a local from CONFIG_INIT_STACK_ALL_ZERO. Linux 6.10 has its own. */
@@ -32,16 +32,17 @@
 #endif
 
 /* Linux 6.18 renamed the option. */
-#define COMPAT_CHECKS_CALL_TYPES (IS_ENABLED(CONFIG_CFI_CLANG) || IS_ENABLED(CONFIG_CFI))
+#define LKVM_COMPAT_CHECKS_CALL_TYPES (IS_ENABLED(CONFIG_CFI_CLANG) || IS_ENABLED(CONFIG_CFI))
 
 /*
- * A probe event doesn't pin the module of its tracepoint, and Linux 6.12 corrupts memory if that
- * goes. Linux 6.12.122 refuses one on a name with a dollar sign, whereas LTTng takes any name.
+ * The name of one of our tracepoints. A probe event (`t:` in tracefs's dynamic_events) doesn't pin
+ * the module of its tracepoint, and Linux 6.12 corrupts memory if that module is unloaded. Linux
+ * 6.12.122 refuses a probe event on a name with a dollar sign, whereas LTTng takes any name.
  */
 #ifdef CONFIG_FPROBE_EVENTS
-#define COMPAT_PRIVATE_TRACEPOINT(suffix) lttng_kvm$##suffix
+#define LKVM_COMPAT_PRIVATE_TRACEPOINT(suffix) lttng_kvm$##suffix
 #else
-#define COMPAT_PRIVATE_TRACEPOINT(suffix) lttng_kvm_##suffix
+#define LKVM_COMPAT_PRIVATE_TRACEPOINT(suffix) lttng_kvm_##suffix
 #endif
 
 #endif

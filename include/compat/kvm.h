@@ -5,8 +5,11 @@
 
 #include <linux/kvm_host.h>
 
+/* The module that holds KVM's symbols, or NULL if KVM is built in. */
+#define LKVM_COMPAT_KVM_MODULE (IS_MODULE(CONFIG_KVM) ? "kvm" : NULL)
+
 /* The thread that last ran `vcpu`, or 0. Called under RCU, which Linux 6.13 replaced by a lock. */
-static inline pid_t compat_vcpu_tid(struct kvm_vcpu *vcpu)
+static inline pid_t lkvm_compat_vcpu_tid(struct kvm_vcpu *vcpu)
 {
 #ifdef HAVE_VCPU_PID_LOCK
 	pid_t tid;
@@ -23,27 +26,27 @@ static inline pid_t compat_vcpu_tid(struct kvm_vcpu *vcpu)
 #ifdef CONFIG_X86
 /* Linux 7.2 took RIP out of the array of registers. */
 #ifdef HAVE_VCPU_REGS_RIP
-#define COMPAT_REG_RIP VCPU_REGS_RIP
-#define compat_cached_rip(vcpu) ((vcpu)->arch.regs[VCPU_REGS_RIP])
+#define LKVM_COMPAT_REG_RIP VCPU_REGS_RIP
+#define lkvm_compat_cached_rip(vcpu) ((vcpu)->arch.regs[VCPU_REGS_RIP])
 #else
-#define COMPAT_REG_RIP VCPU_REG_RIP
-#define compat_cached_rip(vcpu) ((vcpu)->arch.rip)
+#define LKVM_COMPAT_REG_RIP VCPU_REG_RIP
+#define lkvm_compat_cached_rip(vcpu) ((vcpu)->arch.rip)
 #endif
 
-/* By Linux 7.3 a page's role has CR4.SMEP itself. */
+/* By Linux 7.3, the MMU role's bit smep_andnot_wp has given way to cr4_smep. */
 #ifdef HAVE_SMEP_ANDNOT_WP
-#define compat_smep_role_part(add) add(smep_andnot_wp)
+#define lkvm_compat_smep_role_part(add) add(smep_andnot_wp)
 #else
-#define compat_smep_role_part(add) add(cr4_smep)
+#define lkvm_compat_smep_role_part(add) add(cr4_smep)
 #endif
 #endif
 
 #ifdef CONFIG_ARM64
 /* Linux 6.3 moved the virtual counter's offset from the vCPU to the VM. */
 #ifdef HAVE_VM_TIMER_DATA
-#define compat_counter_offset(vcpu) ((vcpu)->kvm->arch.timer_data.voffset)
+#define lkvm_compat_counter_offset(vcpu) ((vcpu)->kvm->arch.timer_data.voffset)
 #else
-#define compat_counter_offset(vcpu) __vcpu_sys_reg(vcpu, CNTVOFF_EL2)
+#define lkvm_compat_counter_offset(vcpu) __vcpu_sys_reg(vcpu, CNTVOFF_EL2)
 #endif
 #endif
 

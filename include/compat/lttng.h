@@ -16,7 +16,7 @@
 
 /* Spelled as lttng-tracer's MODULE_VERSION. */
 /* clang-format off */
-#define COMPAT_LTTNG_VERSION				\
+#define LKVM_COMPAT_LTTNG_VERSION				\
 	__stringify(LTTNG_MODULES_MAJOR_VERSION) "."	\
 	__stringify(LTTNG_MODULES_MINOR_VERSION) "."	\
 	__stringify(LTTNG_MODULES_PATCHLEVEL_VERSION) LTTNG_MODULES_EXTRAVERSION
@@ -26,25 +26,27 @@
 unsigned long wrapper_kallsyms_lookup_name(const char *name);
 
 /* From 2.14, LTTng sorts an enumeration into `space`: zeroed, with room for every entry. */
-static inline void compat_enum_give_space(struct lttng_kernel_enum_desc *desc,
-					  struct lttng_kernel_enum_entry *space)
+static inline void lkvm_compat_enum_give_space(struct lttng_kernel_enum_desc *desc,
+					       struct lttng_kernel_enum_entry *space)
 {
 #ifdef HAVE_SORTED_ENTRIES
 	desc->sorted_entries = space;
 #endif
 }
 
-/* From 2.14, an event can feed a counter. These two are for events that are no notifier or
- * recorder. */
+/*
+ * From 2.14, an LTTng event can feed a counter. These two functions serve such events, and are
+ * called for any event that is neither a recorder nor a notifier.
+ */
 #ifdef HAVE_EVENT_COUNTERS
 static inline struct lttng_kernel_channel_common *
-compat_counter_channel(struct lttng_kernel_event_common *event)
+lkvm_compat_counter_channel(struct lttng_kernel_event_common *event)
 {
 	return lttng_kernel_get_chan_common_from_event_common(event);
 }
 
-static inline void compat_counter_hit(struct lttng_kernel_event_common *event, const char *stack,
-				      struct lttng_kernel_probe_ctx *probe)
+static inline void lkvm_compat_counter_hit(struct lttng_kernel_event_common *event,
+					   const char *stack, struct lttng_kernel_probe_ctx *probe)
 {
 	struct lttng_kernel_event_counter *counter = container_of(event, typeof(*counter), parent);
 	struct lttng_kernel_event_counter_ctx context = { READ_ONCE(counter->use_args) };
@@ -54,13 +56,13 @@ static inline void compat_counter_hit(struct lttng_kernel_event_common *event, c
 }
 #else
 static inline struct lttng_kernel_channel_common *
-compat_counter_channel(struct lttng_kernel_event_common *event)
+lkvm_compat_counter_channel(struct lttng_kernel_event_common *event)
 {
 	return NULL;
 }
 
-static inline void compat_counter_hit(struct lttng_kernel_event_common *event, const char *stack,
-				      struct lttng_kernel_probe_ctx *probe)
+static inline void lkvm_compat_counter_hit(struct lttng_kernel_event_common *event,
+					   const char *stack, struct lttng_kernel_probe_ctx *probe)
 {
 }
 #endif

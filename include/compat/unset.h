@@ -6,13 +6,15 @@
 #ifndef LTTNG_KVM_COMPAT_UNSET_H
 #define LTTNG_KVM_COMPAT_UNSET_H
 
-static const struct compat_unset_field {
+static const struct lkvm_compat_unset_field {
 	const char *event;
 	const char *field;
-	/* The field that says how many elements are set. NULL: none is, unless the kernel prints
-	 * it. */
+	/*
+	 * The field that says how many elements are set. If NULL, the whole field is taken to be
+	 * unset, unless the print format uses it: such a kernel does fill it in.
+	 */
 	const char *count;
-} compat_unset_fields[] = {
+} lkvm_compat_unset_fields[] = {
 	{ "kvm_hv_synic_send_eoi", "sint" },
 	{ "kvm_hv_synic_send_eoi", "ret" },
 	{ "kvm_arm_set_regset", "ctrls", "len" },

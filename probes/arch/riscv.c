@@ -1,27 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/* RISC-V, where a reason is the cause of the trap. */
 #include <asm/csr.h>
 #include <asm/delay.h>
 #include <asm/timex.h>
 
-#include "probes/arch.h"
-#include "probes/event_tables.h"
-#include "probes/hit.h"
-
-#define REASON_INTERRUPT 0x80000000u
-
-struct entry_record {
-	u64 pc;
-	char tail[HIT_TAIL_SIZE];
-} __packed;
-
-struct exit_record {
-	u64 sepc;
-	u64 scause;
-	u64 stval;
-	u64 htval;
-	u64 htinst;
-	char tail[HIT_TAIL_SIZE];
-} __packed;
+#include "compat/kvm.h"
+#include "probes/arch/arch.h"
+#include "probes/arch/riscv.h"
+#include "schema.h"
 
 /* kvm_exit's print format has no table here. */
 #define EXCEPTION(name)     \
@@ -32,7 +18,7 @@ struct exit_record {
 	{                                    \
 		CAUSE_IRQ_FLAG | name, #name \
 	}
-static const struct trace_enum_row causes[] = {
+static const struct lkvm_enum_row lkvm_riscv_causes[] = {
 	EXCEPTION(EXC_INST_MISALIGNED),
 	EXCEPTION(EXC_INST_ACCESS),
 	EXCEPTION(EXC_INST_ILLEGAL),
@@ -64,78 +50,60 @@ static const struct trace_enum_row causes[] = {
 	INTERRUPT(IRQ_PMU_OVF),
 };
 
-static const char *isa_name(void)
+static const char *lkvm_riscv_isa_name(void)
 {
 	return "riscv";
 }
 
-static u32 reason_of(u64 scause, u64 unused)
+static int lkvm_riscv_add_tables(const struct lkvm_arch_binder *binder,
+				 const struct lkvm_enum_map **reasons)
 {
-	return (scause & CAUSE_IRQ_FLAG ? REASON_INTERRUPT : 0) | (u32)scause;
-}
-
-static int add_tables(struct trace_enum_set *set, const struct trace_enum_map **reasons)
-{
-	struct trace_enum_map *by_cause = trace_enum_set_new_map(set, SCHEMA_TABLE_RISCV);
-	struct trace_enum_map *by_reason = trace_enum_set_new_map(set, "riscv_kvm_reason");
+	struct lkvm_enum_map *by_cause = lkvm_enum_set_new_map(binder->set, SCHEMA_TABLE_RISCV);
+	struct lkvm_enum_map *by_reason = lkvm_enum_set_new_map(binder->set, "riscv_kvm_reason");
 	int error = by_cause && by_reason ? 0 : -ENOMEM;
 	unsigned int i;
 
-	for (i = 0; !error && i < ARRAY_SIZE(causes); i++) {
-		error = trace_enum_map_add(by_cause, causes[i].id, causes[i].symbol);
+	for (i = 0; !error && i < ARRAY_SIZE(lkvm_riscv_causes); i++) {
+		error = lkvm_enum_map_add(by_cause, lkvm_riscv_causes[i].id,
+					  lkvm_riscv_causes[i].symbol);
 		if (!error)
-			error = trace_enum_map_add(by_reason, reason_of(causes[i].id, 0),
-						   causes[i].symbol);
+			error = lkvm_enum_map_add(by_reason,
+						  lkvm_riscv_reason(lkvm_riscv_causes[i].id, 0),
+						  lkvm_riscv_causes[i].symbol);
 	}
 	*reasons = by_reason;
-	return error
-		       ?: event_tables_name_field(set, catalog.by_role[ROLE_EXIT]->type, "scause",
-						  by_cause);
+	return error ?: binder->bind_exit_field(binder, "scause", by_cause);
 }
 
-static void on_entry(void *data, void *untrusted)
-{
-	struct kvm_vcpu *vcpu = hit_vcpu();
-	struct entry_record record = { vcpu ? vcpu->arch.guest_context.sepc : 0 };
-
-	hit_finish_direct(record, ROLE_ENTRY, .vcpu = vcpu, .adds_vcpu_id = true);
-}
-
-static void on_exit(void *data, const struct kvm_cpu_trap *trap)
-{
-	struct exit_record record = { trap->sepc, trap->scause, trap->stval, trap->htval,
-				      trap->htinst };
-
-	hit_finish_direct(record, ROLE_EXIT, .vcpu = hit_vcpu(), .adds_vcpu_id = true,
-			  .reason = reason_of(trap->scause, 0), .guest_rip = trap->sepc);
-}
-
-static u64 read_counter(u64 *khz)
+static u64 lkvm_riscv_read_counter(u64 *khz)
 {
 	*khz = riscv_timebase / 1000;
 	return get_cycles64();
 }
 
-static struct guest_clock guest_clock(struct kvm_vcpu *vcpu)
+static struct lkvm_guest_clock lkvm_riscv_guest_clock(struct kvm_vcpu *vcpu)
 {
-	return (struct guest_clock){ .offset = vcpu->kvm->arch.timer.time_delta, .ratio = 1 };
+	return (struct lkvm_guest_clock){ .offset = vcpu->kvm->arch.timer.time_delta, .ratio = 1 };
 }
 
-const struct host_arch host_arch = {
+const struct lkvm_arch_host lkvm_arch_host = {
 	.name = "riscv",
-	.isa = isa_name,
+	.isa = lkvm_riscv_isa_name,
+};
+
+const struct lkvm_arch_exits lkvm_arch_exits = {
 	.reason_fields = { "scause" },
 	.rip_field = "sepc",
-	.reason = reason_of,
-	.add_tables = add_tables,
-	/* WFI traps so. So does a CSR that KVM emulates, which can't be told from it here. */
+	.reason = lkvm_riscv_reason,
+	/* The cause of WFI, and also of a CSR access that KVM emulates: both count as halts. */
 	.halts = { "EXC_VIRTUAL_INST_FAULT" },
-	.direct[ROLE_ENTRY] = { on_entry, 1, { DIRECT_FIELD(entry_record, pc) } },
-	.direct[ROLE_EXIT] = { on_exit,
-			       1,
-			       { DIRECT_FIELD(exit_record, sepc), DIRECT_FIELD(exit_record, scause),
-				 DIRECT_FIELD(exit_record, stval), DIRECT_FIELD(exit_record, htval),
-				 DIRECT_FIELD(exit_record, htinst) } },
-	.read_counter = read_counter,
-	.guest_clock = guest_clock,
+};
+
+const struct lkvm_arch_tables lkvm_arch_tables = {
+	.add_tables = lkvm_riscv_add_tables,
+};
+
+const struct lkvm_arch_clocks lkvm_arch_clocks = {
+	.read_counter = lkvm_riscv_read_counter,
+	.guest_clock = lkvm_riscv_guest_clock,
 };

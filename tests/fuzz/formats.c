@@ -12,11 +12,11 @@ static unsigned int field_size(void *context, const char *field)
 	return sizes[strlen(field) % G_N_ELEMENTS(sizes)];
 }
 
-static int check_table(void *context, struct print_table *table)
+static int check_table(void *context, struct lkvm_print_table *table)
 {
-	const struct trace_enum_use *use = &table->use;
+	const struct lkvm_enum_use *use = &table->use;
 	unsigned int bits = 8 * field_size(NULL, use->field);
-	const struct trace_enum_map *map;
+	const struct lkvm_enum_map *map;
 	u64 width;
 
 	g_assert(bits && use->shift < bits);
@@ -25,14 +25,14 @@ static int check_table(void *context, struct print_table *table)
 	g_assert(!use->when_field[0] || field_size(NULL, use->when_field));
 
 	g_strlcpy(table->map->name, use->field, sizeof(table->map->name));
-	map = trace_enum_set_adopt(context, table->map);
-	g_assert(trace_enum_set_find(context, map->name) == map);
-	g_assert(map->nr_rows && map->nr_rows <= TRACE_ENUM_MAX_ROWS);
-	for (const struct trace_enum_row *row = map->rows; row < map->rows + map->nr_rows; row++) {
-		g_assert(row->id <= width && trace_enum_map_lookup(map, row->id) == row->symbol);
-		g_assert(row->symbol[0] && strlen(row->symbol) < TRACE_ENUM_SYMBOL_SIZE);
+	map = lkvm_enum_set_adopt(context, table->map);
+	g_assert(lkvm_enum_set_find(context, map->name) == map);
+	g_assert(map->nr_rows && map->nr_rows <= LKVM_ENUM_MAX_ROWS);
+	for (const struct lkvm_enum_row *row = map->rows; row < map->rows + map->nr_rows; row++) {
+		g_assert(row->id <= width && lkvm_enum_map_lookup(map, row->id) == row->symbol);
+		g_assert(row->symbol[0] && strlen(row->symbol) < LKVM_ENUM_SYMBOL_SIZE);
 	}
-	return trace_enum_set_add_use(context, use);
+	return lkvm_enum_set_add_use(context, use);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -40,10 +40,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	g_autofree char *whole = g_strndup(size ? (const char *)data : "", size);
 	/* No room after the first NUL, so that the sanitizer sees a read past it. */
 	g_autofree char *format = g_strdup(whole);
-	struct trace_enum_set set = { 0 };
-	const struct print_fmt_visitor visitor = { field_size, check_table, &set };
+	struct lkvm_enum_set set = { 0 };
+	const struct lkvm_print_fmt_visitor visitor = { field_size, check_table, &set };
 
-	g_assert(print_fmt_scan(format, &visitor) >= 0);
-	trace_enum_set_deinit(&set);
+	g_assert(lkvm_print_fmt_scan(format, &visitor) >= 0);
+	lkvm_enum_set_deinit(&set);
 	return 0;
 }

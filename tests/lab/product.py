@@ -23,7 +23,8 @@ def module_variables(target: Target) -> list[str]:
     """What `make modules` needs to be told for this target."""
     lttng = stock_lttng(target)
     return [f"KERNELDIR={debian_kernel(target).headers}", f"LTTNG_SRC={lttng.source}",
-            f"LTTNG_SYMVERS={lttng.symvers}", *kbuild_variables(target)]
+            f"LTTNG_SYMVERS={lttng.symvers}", *kbuild_variables(target),
+            *["CONFIG_LKVM_FAULT_INJECTION=y"] * target.debug]
 
 
 @contextlib.contextmanager

@@ -18,20 +18,20 @@ static unsigned int field_size(void *context, const char *field)
 	return *digits ? (unsigned int)strtoul(digits, NULL, 10) / 8 : 4;
 }
 
-static int print_table(void *context, struct print_table *table)
+static int print_table(void *context, struct lkvm_print_table *table)
 {
-	const struct trace_enum_use *use = &table->use;
-	const struct trace_enum_map *map;
+	const struct lkvm_enum_use *use = &table->use;
+	const struct lkvm_enum_map *map;
 	unsigned int i;
 
 	strcpy(table->map->name, "t");
-	map = trace_enum_set_adopt(context, table->map);
+	map = lkvm_enum_set_adopt(context, table->map);
 	printf("table\t%s\t%s\t%u\t%" PRIu64 "\t%d\t%s\t%" PRIu64 "\t%d\n", map->name, use->field,
 	       use->shift, use->mask, use->is_flags, use->when_field, use->when_value,
 	       table->otherwise);
 	for (i = 0; i < map->nr_rows; i++)
 		printf("row\t%" PRIu64 "\t%s\n", map->rows[i].id, map->rows[i].symbol);
-	return trace_enum_set_add_use(context, use);
+	return lkvm_enum_set_add_use(context, use);
 }
 
 int main(void)
@@ -40,15 +40,15 @@ int main(void)
 	size_t size = 0;
 
 	while (getdelim(&line, &size, '\0', stdin) > 0) {
-		struct trace_enum_set set = { 0 };
-		const struct print_fmt_visitor visitor = { field_size, print_table, &set };
+		struct lkvm_enum_set set = { 0 };
+		const struct lkvm_print_fmt_visitor visitor = { field_size, print_table, &set };
 		/* An exact copy, so that the sanitizer sees a read past its end. */
 		char *format = strdup(line);
 
 		if (!format)
 			abort();
-		printf("end\t%d\n", print_fmt_scan(format, &visitor));
-		trace_enum_set_deinit(&set);
+		printf("end\t%d\n", lkvm_print_fmt_scan(format, &visitor));
+		lkvm_enum_set_deinit(&set);
 		free(format);
 	}
 	free(line);

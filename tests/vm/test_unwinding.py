@@ -16,7 +16,7 @@ MIRRORED = "kvm_userspace_exit"
 def sites_in_the_source():
     """A call is named by its first line, as it is by GCC, which builds this target."""
     patterns = ("module.c", "probes/**/*.c", "statedump/*.c", "tables/*.c")
-    site = re.compile(r"\b(?:fallible|table_(?:zalloc|realloc|strdup))\(")
+    site = re.compile(r"\blkvm_(?:fallible|table_(?:zalloc|realloc|strdup))\(")
     return [f"{path.name}:{number}" for pattern in patterns for path in sorted(TREE.glob(pattern))
             for number, line in enumerate(path.read_text().splitlines(), 1) if site.search(line)]
 
@@ -57,7 +57,7 @@ def test_a_failure_unwinds_and_the_next_load_works(host, tmp_path, site):
     """A site that is reached often also fails later, when there is more to undo."""
     try:
         assert load_with_failure(host, tmp_path / "1", site, 1), "the site was never reached"
-        if re.match("provider|loaded|event_type|gap|kvm_event|enum_map|print_fmt", site):
+        if re.match("provider|symbols|event|gap|enum_map|print_fmt", site):
             for call in (2, 20):
                 if not load_with_failure(host, tmp_path / str(call), site, call):
                     break

@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the module needs to know of an architecture, as one struct for each job. The code behind
+ * them works only on its arguments, and includes nothing from the rest of probes/.
+ *
+ * To add an architecture, whose ARCH is its folder in the kernel's arch/:
+ *
+ * 1. Write probes/arch/ARCH.c, which defines lkvm_arch_host, lkvm_arch_exits, lkvm_arch_tables and
+ *    lkvm_arch_clocks. Set every member that is not marked optional. Kbuild finds the file by name.
+ * 2. If kvm_exit's reasons need a table of their own, name it in include/schema.h and describe it
+ *    in docs/schema.md.
+ * 3. If `uname -m` does not print ARCH, translate it in MODULE_ARCH, in mk/module.mk.
+ * 4. Put what differs between versions of the kernel in include/compat/kvm.h.
+ * 5. Optionally, for speed, write probes/backends/typed_ARCH.c, which defines lkvm_typed_probes.
+ *    What it shares with ARCH.c goes in probes/arch/ARCH.h. Without it, perf serves every event.
+ * 6. Add a guest that counts its exits, tests/guest/ARCH.c, and a target in tests/lab/targets.py.
+ *
+ * The kernel must be 64-bit, and its KVM must have the tracepoints kvm_entry and kvm_exit, fire
+ * them with the vCPU loaded, and count exits in vcpu->stat.exits. docs/architecture.md has the
+ * analyzer's steps.
+ */
+#ifndef LTTNG_KVM_PROBES_ARCH_ARCH_H
+#define LTTNG_KVM_PROBES_ARCH_ARCH_H
+
+#include "tables/print_fmt.h"
+
+struct kvm_vcpu;
+
+struct lkvm_arch_host {
+	/* ARCH, as in the event names kvm_ARCH_*. */
+	const char *name;
+	/* The virtualization extension of this host, for kvm_statedump_host. */
+	const char *(*isa)(void);
+};
+
+/* How to read the kernel's kvm_exit event. */
+struct lkvm_arch_exits {
+	/* The one or two fields from which reason() computes `reason`. An absent one is 0. */
+	const char *reason_fields[2];
+	u32 (*reason)(u64 first, u64 second);
+	/* The field with the guest's instruction address. */
+	const char *rip_field;
+	/* The symbols of the reasons with which a guest waits for an interrupt. */
+	const char *halts[3];
+};
+
+/* Lets add_tables() say which fields its tables apply to. Both functions return 0 or an error. */
+struct lkvm_arch_binder {
+	/* Holds the tables of every print format already. */
+	struct lkvm_enum_set *set;
+	/* States that `map` names the whole of a field of kvm_exit. */
+	int (*bind_exit_field)(const struct lkvm_arch_binder *binder, const char *field,
+			       const struct lkvm_enum_map *map);
+	/* Adds `use` for each event that has its field and an LTTng name with this prefix. */
+	int (*bind_by_prefix)(const struct lkvm_arch_binder *binder, const char *prefix,
+			      struct lkvm_enum_use *use);
+};
+
+struct lkvm_arch_tables {
+	/*
+	 * Optional. Called for each table of each print format, and may correct its condition.
+	 * Returns the name that the schema fixes for the table, or NULL to have one made up.
+	 */
+	const char *(*name_table)(struct lkvm_print_table *table, bool is_exit);
+	/* Adds the tables that no print format has, and sets `reasons` to that of `reason`. */
+	int (*add_tables)(const struct lkvm_arch_binder *binder,
+			  const struct lkvm_enum_map **reasons);
+};
+
+/* Guest counter = (host counter * ratio >> shift) + offset. */
+struct lkvm_guest_clock {
+	u64 offset;
+	u64 ratio;
+	u8 shift;
+};
+
+/* Neither function may sleep. */
+struct lkvm_arch_clocks {
+	/* Reads the counter that get_cycles() does. Sets `khz` to its rate, or to 0 if unstable. */
+	u64 (*read_counter)(u64 *khz);
+	struct lkvm_guest_clock (*guest_clock)(struct kvm_vcpu *vcpu);
+};
+
+extern const struct lkvm_arch_host lkvm_arch_host;
+extern const struct lkvm_arch_exits lkvm_arch_exits;
+extern const struct lkvm_arch_tables lkvm_arch_tables;
+extern const struct lkvm_arch_clocks lkvm_arch_clocks;
+
+#endif

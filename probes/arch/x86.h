@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What x86.c shares with the typed probes, which need it inline. */
+#ifndef LTTNG_KVM_PROBES_ARCH_X86_H
+#define LTTNG_KVM_PROBES_ARCH_X86_H
+
+#include <linux/kvm_host.h>
+#include <asm/cpufeature.h>
+
+/* Values of kvm_exit's `isa`, which user space has relied on since Linux 2.6.38. */
+#define LKVM_ISA_VMX 1
+#define LKVM_ISA_SVM 2
+
+static inline bool lkvm_x86_is_svm(void)
+{
+	return boot_cpu_has(X86_FEATURE_SVM);
+}
+
+static inline u32 lkvm_x86_reason(u64 exit_reason, u64 isa)
+{
+	return isa == LKVM_ISA_VMX ? exit_reason & 0xffff : exit_reason;
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * A backend gets an event's hits from the kernel, and hands them to lkvm_consume(). Only arming
+ * calls these functions, and all but the two for CPUs under lkvm_arming_mutex.
+ */
+#ifndef LTTNG_KVM_PROBES_BACKENDS_BACKEND_H
+#define LTTNG_KVM_PROBES_BACKENDS_BACKEND_H
+
+#include "probes/kvm/event.h"
+
+struct lkvm_backend {
+	/* What users call it, in the `lane` parameter and in kvm_statedump_host. */
+	const char *lane;
+
+	/*
+	 * Absent if the backend serves any event. Otherwise it returns NULL if it can serve `event`
+	 * on the KVM that is loaded, or the reason why not, for the log. `event` is not pinned, and
+	 * is NULL if this kernel lacks it.
+	 */
+	const char *(*check)(struct lkvm_event *event);
+
+	/*
+	 * Starts the hits of a pinned event. It is called again to retry and after CPU hotplug, and
+	 * then does only what is missing. It sets `is_complete`, false on entry, if there is
+	 * nothing to retry. Returns 0, or an error if hits may be missed on any CPU, for which
+	 * arming opens a gap. The backend itself opens and closes the gaps of single CPUs.
+	 */
+	int (*attach)(struct lkvm_event *event, bool *is_complete);
+	/* Stops the hits, if any, and waits for those in progress: a grace period or two. */
+	void (*detach)(struct lkvm_event *event);
+
+	/* Optional. Brings a needed event's gaps up to date. True if it should be called again. */
+	bool (*poll)(struct lkvm_event *event);
+
+	/*
+	 * Optional. Called under the CPU hotplug lock: before `cpu` starts, and once it runs. A
+	 * call of attach() follows the second.
+	 */
+	void (*cpu_prepare)(unsigned int cpu);
+	void (*cpu_online)(unsigned int cpu);
+};
+
+extern const struct lkvm_backend lkvm_perf_backend;
+extern const struct lkvm_backend lkvm_typed_backend;
+
+#endif

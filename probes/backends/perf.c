@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The perf backend, which users know as the mirror lane. It serves any event. A perf counter on the
+ * tracepoint, one for each CPU, hands us the record that the kernel's own code filled in. So it
+ * assumes no prototype of KVM's.
+ *
+ * perf drops a CPU's counters when the CPU goes offline, and doesn't restore them. We number the
+ * times that each CPU has come online, its generation, and replace a counter of an earlier one.
+ */
+#include <linux/perf_event.h>
+
+#include "compat/kernel.h"
+#include "fault.h"
+#include "probes/arch/arch.h"
+#include "probes/backends/backend.h"
+#include "probes/backends/witness.h"
+#include "probes/consumers/consumers.h"
+#include "probes/kvm/catalog.h"
+#include "probes/kvm/current_vcpu.h"
+#include "probes/kvm/locks.h"
+
+struct counter {
+	struct perf_event *perf;
+	unsigned int generation; /* of its CPU, when it was made */
+};
+
+struct attachment {
+	/* By CPU; NULL while the event is detached. Guarded by lkvm_arming_mutex. */
+	struct counter *counters;
+	/* Whether `counters` is set, for the hotplug callback. Guarded by the lock below. */
+	bool is_attached;
+};
+
+static struct attachment lkvm_perf_attachments[LKVM_NR_PROXIES];
+
+/* How often each CPU has come online. */
+static DEFINE_PER_CPU(unsigned int, lkvm_perf_generations);
+/*
+ * Guards the generations and the per-CPU gaps. The hotplug callback starts a generation and opens
+ * its gaps in one step. The worker closes a gap only if, under this lock, the counter that it made
+ * is still of the current generation. Without the lock, a gap could be opened after its counter was
+ * replaced, and stay open; or be closed although the CPU has lost the counter again.
+ */
+static DEFINE_SPINLOCK(lkvm_perf_hotplug_lock);
+
+static struct attachment *lkvm_perf_attachment_of(const struct lkvm_event *event)
+{
+	return &lkvm_perf_attachments[event->type->proxy.index];
+}
+
+static __always_inline void
+lkvm_perf_deliver(struct perf_event *perf, struct perf_sample_data *data, enum lkvm_event_role role)
+{
+	char payload[LKVM_LAYOUT_MAX_SIZE + LKVM_HIT_TAIL_SIZE + LKVM_LAYOUT_SLACK] __uninitialized;
+	const struct lkvm_event *event = perf->overflow_handler_context;
+	void *record = data->raw->frag.data;
+	struct lkvm_hit hit = {
+		.payload = payload,
+		.role = role,
+		.has_trace_flags = true,
+		.trace_flags = ((struct trace_entry *)record)->flags,
+	};
+
+	lkvm_witness_mark(role);
+	if (role == LKVM_ROLE_OTHER && unlikely(event->layout.nr_unset))
+		lkvm_layout_clear_unset(&event->layout, record);
+	hit.end = lkvm_layout_pack(&event->layout, record, data->raw->frag.size, payload);
+	if (role != LKVM_ROLE_OTHER) {
+		hit.vcpu = lkvm_current_vcpu();
+		hit.adds_vcpu_id = event->adds_vcpu_id;
+	}
+	if (role == LKVM_ROLE_EXIT) {
+		hit.reason =
+			lkvm_arch_exits.reason(lkvm_layout_read(event->reason_from[0], record),
+					       lkvm_layout_read(event->reason_from[1], record));
+		hit.guest_rip = lkvm_layout_read(event->guest_rip, record);
+	}
+	lkvm_consume(event, hit);
+}
+
+static void lkvm_perf_on_entry(struct perf_event *perf, struct perf_sample_data *data,
+			       struct pt_regs *regs)
+{
+	lkvm_perf_deliver(perf, data, LKVM_ROLE_ENTRY);
+}
+
+static void lkvm_perf_on_exit(struct perf_event *perf, struct perf_sample_data *data,
+			      struct pt_regs *regs)
+{
+	lkvm_perf_deliver(perf, data, LKVM_ROLE_EXIT);
+}
+
+static void lkvm_perf_on_other(struct perf_event *perf, struct perf_sample_data *data,
+			       struct pt_regs *regs)
+{
+	lkvm_perf_deliver(perf, data, LKVM_ROLE_OTHER);
+}
+
+static struct perf_event *lkvm_perf_create_counter(struct lkvm_event *event, unsigned int cpu)
+{
+	static const perf_overflow_handler_t handlers[] = {
+		[LKVM_ROLE_ENTRY] = lkvm_perf_on_entry,
+		[LKVM_ROLE_EXIT] = lkvm_perf_on_exit,
+		[LKVM_ROLE_OTHER] = lkvm_perf_on_other,
+	};
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_TRACEPOINT,
+		.size = sizeof(attr),
+		.config = event->file->event_call->event.type,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_RAW,
+		/* Unpinned, it is rescheduled at each switch to a vCPU that uses the PMU. */
+		.pinned = 1,
+	};
+
+	return lkvm_fallible(
+		ERR_PTR(-ENOMEM),
+		perf_event_create_kernel_counter(&attr, cpu, NULL, handlers[event->role], event));
+}
+
+/* Gives `cpu` a counter of its current generation, or else opens a gap and returns false. */
+static bool lkvm_perf_attach_cpu(struct lkvm_event *event, unsigned int cpu)
+{
+	struct counter *counter = &lkvm_perf_attachment_of(event)->counters[cpu];
+	struct perf_event *old = counter->perf, *new;
+	unsigned int generation;
+
+	spin_lock(&lkvm_perf_hotplug_lock);
+	generation = per_cpu(lkvm_perf_generations, cpu);
+	spin_unlock(&lkvm_perf_hotplug_lock);
+	if (old && counter->generation == generation)
+		return true;
+
+	/*
+	 * Release the old counter after making the new one, because releasing a tracepoint's last
+	 * counter is slow. Disable it first, so that no hit can be delivered twice.
+	 */
+	if (old) {
+		lkvm_witness_start(event);
+		perf_event_disable(old);
+	}
+	new = lkvm_perf_create_counter(event, cpu);
+	if (old)
+		perf_event_release_kernel(old);
+	counter->perf = IS_ERR(new) ? NULL : new;
+	counter->generation = generation;
+
+	spin_lock(&lkvm_perf_hotplug_lock);
+	if (generation == per_cpu(lkvm_perf_generations, cpu))
+		lkvm_gap_set(event->gaps, cpu, PTR_ERR_OR_ZERO(new));
+	spin_unlock(&lkvm_perf_hotplug_lock);
+	return counter->perf;
+}
+
+static void lkvm_perf_set_attached(struct lkvm_event *event, bool value)
+{
+	spin_lock(&lkvm_perf_hotplug_lock);
+	lkvm_perf_attachment_of(event)->is_attached = value;
+	spin_unlock(&lkvm_perf_hotplug_lock);
+}
+
+/*
+ * A BPF program on the tracepoint can hide hits from every counter. If there is one, this starts
+ * the witness and returns -EBUSY.
+ */
+static int lkvm_perf_check_bpf(struct lkvm_event *event)
+{
+	if (!rcu_access_pointer(event->file->event_call->prog_array))
+		return 0;
+	lkvm_witness_start(event);
+	return -EBUSY;
+}
+
+static int lkvm_perf_attach(struct lkvm_event *event, bool *is_complete)
+{
+	struct attachment *attachment = lkvm_perf_attachment_of(event);
+	bool complete = true, any_offline = false;
+	unsigned int cpu;
+
+	lockdep_assert_held(&lkvm_arming_mutex);
+	if (!attachment->counters) {
+		attachment->counters = lkvm_fallible(
+			NULL, kcalloc(nr_cpu_ids, sizeof(struct counter), GFP_KERNEL));
+		if (!attachment->counters)
+			return -ENOMEM;
+		lkvm_perf_set_attached(event, true);
+	}
+	/*
+	 * We can't hold the kernel's CPU hotplug lock over this loop: making a counter takes that
+	 * lock itself, inside other mutexes. We don't need to. If a CPU comes online meanwhile,
+	 * arming calls us again; and a CPU that is offline has no hits to miss.
+	 */
+	for_each_possible_cpu(cpu) {
+		if (cpu_online(cpu)) {
+			complete &= lkvm_perf_attach_cpu(event, cpu);
+			continue;
+		}
+		any_offline |= cpu_present(cpu);
+		spin_lock(&lkvm_perf_hotplug_lock);
+		if (!cpu_online(cpu))
+			lkvm_gap_set(event->gaps, cpu, 0);
+		spin_unlock(&lkvm_perf_hotplug_lock);
+	}
+	/*
+	 * A CPU that comes online runs tasks before we can give it counters. So the witness starts
+	 * as soon as any CPU is offline.
+	 */
+	if (any_offline || !complete)
+		complete &= lkvm_witness_start(event);
+	*is_complete = complete;
+	return lkvm_perf_check_bpf(event);
+}
+
+static void lkvm_perf_detach(struct lkvm_event *event)
+{
+	struct attachment *attachment = lkvm_perf_attachment_of(event);
+	unsigned int cpu;
+
+	lockdep_assert_held(&lkvm_arming_mutex);
+	if (!attachment->counters)
+		return;
+	lkvm_perf_set_attached(event, false);
+	lkvm_witness_stop(event);
+	for_each_possible_cpu(cpu) {
+		if (attachment->counters[cpu].perf)
+			perf_event_release_kernel(attachment->counters[cpu].perf);
+		lkvm_gap_set(event->gaps, cpu, 0);
+	}
+	kfree(attachment->counters);
+	attachment->counters = NULL;
+}
+
+/* The kernel tells nobody when a BPF program is attached or detached. */
+static bool lkvm_perf_poll(struct lkvm_event *event)
+{
+	lockdep_assert_held(&lkvm_arming_mutex);
+	if (!lkvm_perf_attachment_of(event)->counters)
+		return false;
+	lkvm_gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, lkvm_perf_check_bpf(event));
+	return true;
+}
+
+/* The CPU lost its counters when it went offline. Its gaps stay open until the next attach. */
+static void lkvm_perf_on_cpu_online(unsigned int cpu)
+{
+	struct lkvm_event *event;
+
+	spin_lock(&lkvm_perf_hotplug_lock);
+	per_cpu(lkvm_perf_generations, cpu)++;
+	if (lkvm_catalog_is_built()) {
+		lkvm_for_each_event(event)
+			if (lkvm_perf_attachment_of(event)->is_attached)
+				lkvm_gap_set(event->gaps, cpu, -ENODEV);
+	}
+	spin_unlock(&lkvm_perf_hotplug_lock);
+}
+
+const struct lkvm_backend lkvm_perf_backend = {
+	.lane = "mirror",
+	.attach = lkvm_perf_attach,
+	.detach = lkvm_perf_detach,
+	.poll = lkvm_perf_poll,
+	.cpu_prepare = lkvm_witness_cpu_prepare,
+	.cpu_online = lkvm_perf_on_cpu_online,
+};

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/bits.h>
+
+#include "probes/arch/arch.h"
+#include "probes/kvm/enum_tables.h"
+
+struct event_scan {
+	struct lkvm_enum_set *set;
+	const struct lkvm_event *event;
+	int left_out;
+};
+
+static unsigned int lkvm_enum_tables_field_size(void *context, const char *name)
+{
+	const struct event_scan *scan = context;
+	const struct lkvm_field_spec *field = lkvm_event_type_field(scan->event->type, name);
+
+	return field && field->kind == LKVM_FIELD_INTEGER ? field->size : 0;
+}
+
+static void lkvm_enum_tables_name_part(struct lkvm_enum_use *use)
+{
+	if (use->shift)
+		snprintf(use->part, sizeof(use->part), "bits_%u_%u", use->shift,
+			 use->shift + fls64(use->mask) - 1);
+	else
+		strscpy(use->part, use->is_flags && !(use->mask & 1) ? "flags" : use->field,
+			sizeof(use->part));
+}
+
+static int lkvm_enum_tables_take_table(void *context, struct lkvm_print_table *table)
+{
+	struct event_scan *scan = context;
+	const char *fixed_name =
+		lkvm_arch_tables.name_table
+			? lkvm_arch_tables.name_table(table, scan->event->role == LKVM_ROLE_EXIT)
+			: NULL;
+	struct lkvm_enum_use *use = &table->use;
+	struct lkvm_enum_map *map = table->map;
+
+	/*
+	 * The trace can say that a table applies when a field equals a value, but not when it
+	 * differs.
+	 */
+	if (table->otherwise) {
+		scan->left_out++;
+		lkvm_enum_map_destroy(map);
+		return 0;
+	}
+	use->event = scan->event->type->name;
+	lkvm_enum_tables_name_part(use);
+	if (fixed_name)
+		strscpy(map->name, fixed_name, sizeof(map->name));
+	else if (use->shift)
+		snprintf(map->name, sizeof(map->name), "%.36s_%.20s_%u", scan->event->name,
+			 use->field, use->shift % 64);
+	else
+		snprintf(map->name, sizeof(map->name), "%.36s_%.20s", scan->event->name,
+			 use->field);
+	use->map = lkvm_enum_set_adopt(scan->set, map);
+	return lkvm_enum_set_add_use(scan->set, use);
+}
+
+int lkvm_enum_tables_add(struct lkvm_enum_set *set, const struct lkvm_event *event,
+			 const char *format)
+{
+	struct event_scan scan = { .set = set, .event = event };
+	const struct lkvm_print_fmt_visitor visitor = { lkvm_enum_tables_field_size,
+							lkvm_enum_tables_take_table, &scan };
+	int result = lkvm_print_fmt_scan(format, &visitor);
+
+	if (result < 0)
+		return result;
+	if (result + scan.left_out)
+		pr_info("%s: %d names or tables in its print format aren't understood; those values stay numbers\n",
+			event->name, result + scan.left_out);
+	return 0;
+}
+
+/* States that `map` names the whole of an unsigned field. */
+static int lkvm_enum_tables_bind_field(struct lkvm_enum_set *set,
+				       const struct lkvm_event_type *type, const char *field,
+				       const struct lkvm_enum_map *map)
+{
+	const struct lkvm_field_spec *spec = lkvm_event_type_field(type, field);
+	struct lkvm_enum_use use = { .event = type->name, .map = map };
+
+	if (!spec || !spec->size || spec->size > sizeof(u64))
+		return 0;
+	use.mask = U64_MAX >> (64 - BITS_PER_BYTE * spec->size);
+	strscpy(use.field, field, sizeof(use.field));
+	lkvm_enum_tables_name_part(&use);
+	return lkvm_enum_set_add_use(set, &use);
+}
+
+struct arch_context {
+	struct lkvm_arch_binder binder;
+	const struct list_head *events;
+	const struct lkvm_event_type *exit;
+};
+
+static int lkvm_enum_tables_bind_exit_field(const struct lkvm_arch_binder *binder,
+					    const char *field, const struct lkvm_enum_map *map)
+{
+	const struct arch_context *context = container_of(binder, struct arch_context, binder);
+
+	return lkvm_enum_tables_bind_field(binder->set, context->exit, field, map);
+}
+
+static int lkvm_enum_tables_bind_by_prefix(const struct lkvm_arch_binder *binder,
+					   const char *prefix, struct lkvm_enum_use *use)
+{
+	const struct arch_context *context = container_of(binder, struct arch_context, binder);
+	const struct lkvm_event *event;
+	int error = 0;
+
+	list_for_each_entry(event, context->events, node) {
+		use->event = event->type->name;
+		if (!error && str_has_prefix(use->event, prefix) &&
+		    lkvm_event_type_field(event->type, use->field))
+			error = lkvm_enum_set_add_use(binder->set, use);
+	}
+	return error;
+}
+
+static int lkvm_enum_tables_add_halts(struct lkvm_enum_set *set,
+				      const struct lkvm_enum_map *reasons)
+{
+	struct lkvm_enum_map *halts = lkvm_enum_set_new_map(set, SCHEMA_TABLE_HALTS);
+	int error = halts ? 0 : -ENOMEM;
+	unsigned int i;
+
+	for (i = 0; !error && i < reasons->nr_rows; i++)
+		if (match_string(lkvm_arch_exits.halts, ARRAY_SIZE(lkvm_arch_exits.halts),
+				 reasons->rows[i].symbol) >= 0)
+			error = lkvm_enum_map_add(halts, reasons->rows[i].id,
+						  reasons->rows[i].symbol);
+	return error;
+}
+
+int lkvm_enum_tables_finish(struct lkvm_enum_set *set, const struct list_head *events,
+			    const struct lkvm_event_type *exit,
+			    struct lkvm_event_type *const *derived,
+			    const struct lkvm_enum_map **reasons)
+{
+	const struct arch_context context = {
+		.binder = { set, lkvm_enum_tables_bind_exit_field,
+			    lkvm_enum_tables_bind_by_prefix },
+		.events = events,
+		.exit = exit,
+	};
+	int error;
+
+	*reasons = NULL;
+	error = lkvm_arch_tables.add_tables(&context.binder, reasons);
+	if (error)
+		return error;
+	if (!*reasons || !(*reasons)->nr_rows) {
+		pr_warn("found no names for this host's exits; reasons stay numbers\n");
+		*reasons = NULL;
+		return 0;
+	}
+	error = lkvm_enum_tables_bind_field(set, exit, SCHEMA_FIELD_REASON, *reasons);
+	for (; !error && *derived; derived++)
+		error = lkvm_enum_tables_bind_field(set, *derived, SCHEMA_FIELD_REASON, *reasons);
+	return error ?: lkvm_enum_tables_add_halts(set, *reasons);
+}

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * One of KVM's tracepoints, and its LTTng event type. It holds no pointer into KVM unless it is
+ * pinned, so it outlives a reload of KVM.
+ */
+#ifndef LTTNG_KVM_PROBES_KVM_EVENT_H
+#define LTTNG_KVM_PROBES_KVM_EVENT_H
+
+#include "probes/kernel/layout.h"
+#include "probes/lttng/gap.h"
+#include "schema.h"
+
+enum lkvm_event_role {
+	LKVM_ROLE_ENTRY,
+	LKVM_ROLE_EXIT,
+	LKVM_ROLE_OTHER
+};
+
+#define LKVM_REASON_FIELD LKVM_ENUM_FIELD(SCHEMA_FIELD_REASON, u32)
+
+struct lkvm_event {
+	struct lkvm_event_type *type;
+	enum lkvm_event_role role;
+	bool adds_vcpu_id;
+	unsigned int nr_kernel_fields;
+	/* Exit only: where the fields that lkvm_arch_exits names are in the kernel's record. */
+	struct lkvm_layout_place reason_from[2];
+	struct lkvm_layout_place guest_rip;
+	struct lkvm_layout layout;
+
+	struct list_head node;
+	const char *system;
+	char name[LKVM_EVENT_NAME_SIZE];
+	struct lkvm_gap_source *gaps;
+
+	/* Set while the event is pinned. Guarded by lkvm_arming_mutex. */
+	struct trace_event_file *file;
+};
+
+/* The name of `call`'s system if that is one of KVM's, as our own copy, or NULL. */
+const char *lkvm_event_system(struct trace_event_call *call);
+/*
+ * Returns an error pointer on failure. `derived` is as for lkvm_catalog_build(): a gap in entry or
+ * exit is a gap in those types too.
+ */
+struct lkvm_event *lkvm_event_create(struct trace_event_call *call,
+				     struct lkvm_event_type *const *derived);
+void lkvm_event_destroy(struct lkvm_event *event);
+
+/*
+ * Finds the event in the running kernel, and keeps KVM loaded until it is unpinned. Pins don't
+ * nest. -ESTALE: KVM was reloaded, and the event has other fields now.
+ */
+int lkvm_event_pin(struct lkvm_event *event);
+void lkvm_event_unpin(struct lkvm_event *event);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The order of all the module's locks, outermost first, with those of LTTng and of the kernel that
+ * come between them in brackets:
+ *
+ *   lkvm_catalog_mutex          KVM's loading and unloading; building and freeing the catalog
+ *   lkvm_arming_mutex           pinning events; the state of backends and consumers
+ *   [LTTng's sessions_mutex]    taken to register a provider, under the catalog's mutex only
+ *   [event_mutex, tracepoints_mutex, the CPU hotplug lock]    taken to pin and attach an event
+ *   lkvm_proxy_notify_mutex     the proxies' callback, which runs under tracepoints_mutex
+ *   lkvm_perf_hotplug_lock      a spinlock: the CPUs' generations, and the gaps that follow them
+ *   lkvm_gap_lock               a raw spinlock, with interrupts off: open gaps
+ *
+ * Two rules follow. The proxies' callback and the hotplug callbacks run under the kernel's locks,
+ * so they may neither take the first two mutexes nor wait for arming's worker, which takes the
+ * second. And a hit can come in any context, so it takes no lock of ours but lkvm_gap_lock, and
+ * that only when the table of spans is full.
+ *
+ * The last three are private to their files. The first two are here so that code in any folder
+ * from this one on can assert them.
+ */
+#ifndef LTTNG_KVM_PROBES_KVM_LOCKS_H
+#define LTTNG_KVM_PROBES_KVM_LOCKS_H
+
+#include <linux/lockdep.h>
+#include <linux/mutex.h>
+
+extern struct mutex lkvm_catalog_mutex;
+extern struct mutex lkvm_arming_mutex;
+
+#endif
