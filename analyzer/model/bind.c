@@ -43,8 +43,10 @@ static const struct field *find_id(const struct event_class *class, const char *
 static void bind_handler(struct model *model, const struct handler *handler,
 			 const struct event_class *class, struct binding *b)
 {
+	b->from_vcpu |= handler->from_vcpu;
+	while (b->handle)
+		b = b->next ? b->next : (b->next = g_new0(struct binding, 1));
 	b->handle = handler->handle;
-	b->from_vcpu = handler->from_vcpu;
 	b->fields = event_spec_resolve(&handler->spec, class);
 	if (handler->bind)
 		handler->bind(model, b, class);
@@ -84,12 +86,13 @@ static GArray *find_listeners(const struct model_private *p, const struct event_
 
 void binding_free(void *binding)
 {
-	struct binding *b = binding;
-
-	if (b->listeners)
-		g_array_unref(b->listeners);
-	g_free(b->fields);
-	g_free(b);
+	for (struct binding *b = binding, *next; b; b = next) {
+		next = b->next;
+		if (b->listeners)
+			g_array_unref(b->listeners);
+		g_free(b->fields);
+		g_free(b);
+	}
 }
 
 void *model_bind(void *data, const struct event_class *class)

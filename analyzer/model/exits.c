@@ -93,6 +93,8 @@ static void open_exit(struct model *model, const struct exit_fields *f, const st
 		.guest_rip = event_integer(event, f->guest_pc),
 	};
 
+	exit.tid = thread->vcpu->tid;
+	reasons_classify(model, &exit);
 	thread->exit_awaits_span = true;
 	model->private->first_exit = MIN(model->private->first_exit, exit.time);
 	/*
@@ -184,6 +186,8 @@ static void on_span(struct model *model, const void *fields, const struct event 
 		.guest_rip = event_integer(event, f->guest_rip),
 	};
 
+	exit.tid = thread->vcpu->tid;
+	reasons_classify(model, &exit);
 	if (!thread->exit_awaits_span || thread->exit.reason != exit.reason)
 		deliver(model, &exit);
 	else if (!model->private->has_entries)

@@ -24,6 +24,7 @@ struct model *model_create(const struct filter *filter)
 	model->private = p;
 	model->progress = draw_progress;
 	model->hostname = g_strdup("");
+	model->vms = g_ptr_array_new_with_free_func(g_free);
 	model->vcpus = g_ptr_array_new_with_free_func(free_vcpu);
 	model->names = names_create();
 	loss_init(&model->loss);
@@ -66,6 +67,7 @@ void model_destroy(struct model *model)
 	loss_deinit(&model->loss);
 	names_destroy(model->names);
 	g_ptr_array_unref(model->vcpus);
+	g_ptr_array_unref(model->vms);
 	g_free(model->hostname);
 	g_free(model);
 	g_free(p);
@@ -132,8 +134,8 @@ static bool take_event(void *data, const struct event *event)
 	thread = thread_of(model, b, event);
 	if (G_UNLIKELY(model->stop))
 		return false;
-	if (b->handle)
-		b->handle(model, b->fields, event, thread);
+	for (const struct binding *each = b; each && each->handle; each = each->next)
+		each->handle(model, each->fields, event, thread);
 	if (b->listeners)
 		notify(model, b, event, thread);
 	return !model->stop;

@@ -46,13 +46,24 @@ enum vcpu_state {
 /* "guest", "kvm", "vmm", "polling", "asleep", "preempted", "unknown" */
 extern const char *const state_names[NR_STATES];
 
+/* Before schema 2 a trace can't tell the VMs of one process apart, so they are one. */
+struct vm {
+	unsigned int index; /* in model->vms */
+	int32_t pid; /* 0 if the trace can't tell */
+	uint32_t id; /* or SCHEMA_VM_UNKNOWN */
+	bool shares_process; /* the trace has another VM with this pid */
+	bool replaced; /* it died, and a later VM got its id */
+};
+
 /*
- * One vCPU as run by one thread. If a process has two VMs, only `tid` tells their vCPUs apart.
- * Lives as long as the model.
+ * One vCPU, whichever threads run it. But where `vm->id` is unknown, only the thread tells the
+ * vCPUs of a process's VMs apart, so each thread has a struct of its own.
  */
 struct vcpu {
 	unsigned int index; /* in model->vcpus */
-	int32_t pid, tid; /* 0 if the trace can't tell */
+	struct vm *vm;
+	struct thread *thread; /* the model's own; never NULL */
+	int32_t pid, tid; /* 0 if the trace can't tell. The thread is the latest to run it */
 	uint32_t id; /* or SCHEMA_VCPU_UNKNOWN */
 	int32_t thread_key; /* `tid`; negative if the trace only tells its CPU */
 	uint64_t spent[NR_STATES]; /* within the filter's times */
@@ -68,7 +79,14 @@ struct preemptor {
 
 struct vm_exit {
 	struct vcpu *vcpu;
+	int32_t tid; /* the thread on which it happened; 0 if the trace can't tell */
 	uint32_t reason;
+	/*
+	 * The guest waits for an interrupt. With `halt_by_reason`, only the reason says so, and the
+	 * table of halts may come later in the trace: after reading, ask model_exit_is_halt().
+	 */
+	bool halt, halt_by_reason;
+	bool nested; /* it is an exit of the guest's own guest */
 	int64_t time;
 	bool timed; /* `duration` can be trusted */
 	uint64_t duration;
@@ -110,6 +128,7 @@ struct model {
 	enum follow follow;
 	void (*progress)(void *data, double fraction); /* the default draws the bar; NULL: none */
 	void *progress_data;
+	bool live; /* the recording goes on, and more chunks will follow each read */
 	/* Set by an observer to end the read. */
 	bool stop;
 
@@ -117,6 +136,7 @@ struct model {
 	int64_t trace_begin; /* known by the first callback */
 	/* What was read, within the filter's times. `end` is known after reading. */
 	int64_t begin, end;
+	GPtrArray *vms; /* struct vm * */
 	GPtrArray *vcpus; /* struct vcpu *, also those that the filter rejects */
 	struct names *names;
 	struct loss loss;
@@ -139,6 +159,18 @@ bool model_read(struct model *model, struct trace *trace, GError **err);
 /* Delivers the exits that are still open, untimed, and warns of what limits the answer. */
 void model_finish(struct model *model);
 
+/*
+ * For a live view, after taking an interval's results. Forgets the loss and the unseen exits so
+ * far, but not a gap that is still open. The next interval begins where this one ended.
+ */
+void model_next_interval(struct model *model);
+/*
+ * For a live view: frees the vCPUs that `is_dead` picks, and the VMs that have none left. The
+ * others get new indexes, so reset every analysis first.
+ */
+void model_forget_vcpus(struct model *model, bool (*is_dead)(void *data, const struct vcpu *vcpu),
+			void *data);
+
 /* Whether the trace declares this event. A KVM event goes by its kernel name: "kvm_pio". */
 bool model_has_event(const struct model *model, const char *name);
 /* After reading: fails, naming the events to record, if the trace has neither exits nor spans. */
@@ -150,6 +182,7 @@ bool model_selects(const struct model *model, const struct vcpu *vcpu);
 /* Safe text that lives as long as the model. A reason with no name is its number: "0x999". */
 const char *model_reason_name(struct model *model, uint32_t reason);
 bool model_reason_is_halt(struct model *model, uint32_t reason);
+bool model_exit_is_halt(struct model *model, const struct vm_exit *exit);
 /* Safe text, or NULL if the trace has no name for it. */
 const char *model_vm_name(const struct model *model, int32_t pid);
 

@@ -20,7 +20,7 @@ struct cpu {
 	GQueue waiting; /* struct thread, runnable here */
 };
 
-/* A thread that runs a vCPU. */
+/* What a vCPU is doing. Each has one, which passes from thread to thread with the vCPU. */
 struct thread {
 	int32_t key; /* its tid; negative if the trace only tells its CPU */
 	struct vcpu *vcpu;
@@ -73,6 +73,8 @@ struct listener {
 
 /* What the model does with one class of events. */
 struct binding {
+	/* An event may have several handlers. They run in the order of the table in bind.c. */
+	struct binding *next;
 	handle_fn *handle; /* may be NULL */
 	void *fields; /* the handler's */
 	bool from_vcpu;
@@ -119,7 +121,23 @@ static inline bool model_trusts(const struct model *model, int64_t begin, int64_
 	       !loss_between(&model->loss, begin, end);
 }
 
+/* coverage.c */
+/* Whether the trace has all the scheduler's and KVM's events of this CPU between these times. */
+bool cpu_is_whole(const struct model *model, int cpu, int64_t begin, int64_t end);
+/*
+ * The same for a thread's own events, up to the event being read. Loss on one CPU doesn't count
+ * while the trace shows the thread on another. It does while the thread is off its CPU.
+ */
+bool thread_is_whole(const struct model *model, const struct thread *thread, int64_t begin,
+		     int64_t end);
+
 /* threads.c */
+/*
+ * For a row of the statedump: finds or adds that vCPU. `tid` is 0 if it never ran, and `vm_id` if
+ * it is unknown. NULL past the limit.
+ */
+struct thread *thread_of_row(struct model *model, int32_t pid, int32_t tid, uint32_t vm_id,
+			     uint32_t vcpu_id);
 struct cpu *cpu_get(struct model *model, int64_t number);
 struct thread *thread_find(struct model *model, int32_t tid);
 /* The thread that fired an event, if it runs a vCPU. */
@@ -159,6 +177,8 @@ extern const struct handler gap_handler;
 void gaps_finish(struct model *model);
 
 /* reasons.c */
+/* Sets `halt` from the exit's reason. */
+void reasons_classify(struct model *model, struct vm_exit *exit);
 extern const struct handler host_handler, enum_handler, enum_field_handler;
 /* Notes what an exit or span class says about the names of reasons. */
 void reasons_learn(struct model *model, const struct event_class *class);

@@ -80,3 +80,14 @@ bool model_reason_is_halt(struct model *model, uint32_t reason)
 	/* The stock probe's traces have no tables, and a chunk or a snapshot may lack them. */
 	return arch_is_halt_reason(model_reason_name(model, reason));
 }
+
+void reasons_classify(struct model *model, struct vm_exit *exit)
+{
+	exit->halt = model_reason_is_halt(model, exit->reason);
+	exit->halt_by_reason = true;
+}
+
+bool model_exit_is_halt(struct model *model, const struct vm_exit *exit)
+{
+	return exit->halt_by_reason ? model_reason_is_halt(model, exit->reason) : exit->halt;
+}

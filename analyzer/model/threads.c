@@ -56,6 +56,9 @@ static struct vcpu *vcpu_get(struct model *model, int32_t key, int32_t pid, uint
 			       .tid = MAX(key, 0),
 			       .id = id,
 			       .thread_key = key };
+	vcpu->vm = g_new0(struct vm, 1);
+	*vcpu->vm = (struct vm){ .index = model->vms->len, .pid = pid };
+	g_ptr_array_add(model->vms, vcpu->vm);
 	g_ptr_array_add(model->vcpus, vcpu);
 	g_hash_table_insert(known, g_steal_pointer(&name), vcpu);
 	process = pid ? task_get(model, pid) : NULL;
@@ -120,6 +123,7 @@ static struct thread *attach(struct model *model, struct thread *thread, int32_t
 		thread->since = 0;
 	}
 	thread->vcpu = vcpu;
+	vcpu->thread = thread;
 	return thread;
 }
 
@@ -140,4 +144,19 @@ struct thread *thread_of(struct model *model, const struct binding *b, const str
 		     (thread->vcpu->id == id || id == SCHEMA_VCPU_UNKNOWN)))
 		return thread;
 	return attach(model, thread, key, pid, id);
+}
+
+struct thread *thread_of_row(struct model *model, int32_t pid, int32_t tid, uint32_t vm_id,
+			     uint32_t vcpu_id)
+{
+	struct thread *thread = thread_find(model, tid);
+
+	if (tid <= 0 || (thread && thread->vcpu->pid == pid && thread->vcpu->id == vcpu_id))
+		return thread;
+	return attach(model, thread, tid, pid, vcpu_id);
+}
+
+void model_forget_vcpus(struct model *model, bool (*is_dead)(void *data, const struct vcpu *vcpu),
+			void *data)
+{
 }
