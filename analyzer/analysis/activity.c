@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/activity.h"
 
+#include "base/hash.h"
+
 #define NR_SERIES 7
 #define NR_SLOWEST 15
 
@@ -37,7 +39,7 @@ static void series_destroy(void *series)
 
 static GHashTable *series_table(void)
 {
-	return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, series_destroy);
+	return g_hash_table_new_full(hash_u64, g_int64_equal, NULL, series_destroy);
 }
 
 static struct series *series_of(GHashTable *table, uint64_t key)

@@ -14,6 +14,7 @@ struct pass *pass_create(const struct filter *filter)
 {
 	struct pass *pass = g_new(struct pass, 1);
 
+	pass->filter = filter ? *filter : (struct filter){};
 	pass->model = model_create(filter);
 	pass->analyses = g_ptr_array_new_with_free_func(analysis_destroy);
 	return pass;
@@ -58,10 +59,10 @@ void pass_finish(struct pass *pass)
 
 bool pass_run(struct pass *pass, struct trace *trace, const struct analysis *required, GError **err)
 {
-	if (!pass_read(pass, trace, err) || !analysis_check(required, err))
+	if (!pass_read(pass, trace, err) || !filter_check_times(&pass->filter, trace, err))
 		return false;
 	pass_finish(pass);
-	return true;
+	return analysis_check(required, err);
 }
 
 bool analysis_check_exits(const struct analysis *analysis, GError **err)

@@ -36,6 +36,7 @@ struct analysis {
 struct pass {
 	struct model *model;
 	GPtrArray *analyses;
+	struct filter filter;
 };
 
 /* Every analysis, ending with NULL. `record` enables the events that they need. */

@@ -1,10 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Keeps a report's tallies, in bounded memory. */
+/* A report's options, and its life in a pass. */
 #include "analysis/tally.h"
-
-/* Past these, what is new goes to a row of "others". */
-#define MAX_IDS 4096
-#define MAX_TALLIES 262144
 
 const char *const report_by_names[] = { "all", "vm", "vcpu", "host", NULL };
 const char *const report_sort_names[] = { "count", "time", "min",  "mean", "p50",
@@ -21,49 +17,6 @@ const char *access_name(enum access access)
 	return names[access];
 }
 
-static guint hash_key(const void *key)
-{
-	return tally_key_hash(key);
-}
-
-static gboolean equal_keys(const void *a, const void *b)
-{
-	return !memcmp(a, b, sizeof(struct tally_key));
-}
-
-static void free_tally(void *tally)
-{
-	histogram_clear(&((struct tally *)tally)->durations);
-	g_free(tally);
-}
-
-static struct tally *add_tally(struct report *report, struct tally_key key)
-{
-	struct tally_key id = { .id = key.id, .access = key.access };
-	bool known = g_hash_table_contains(report->ids, &id);
-	struct tally *tally;
-
-	if (g_hash_table_size(report->tallies) >= MAX_TALLIES ||
-	    (!known && g_hash_table_size(report->ids) >= MAX_IDS))
-		key = (struct tally_key){ .group = key.group, .access = ACCESS_OTHERS };
-	else if (!known)
-		g_hash_table_add(report->ids, g_memdup2(&id, sizeof(id)));
-	tally = g_hash_table_lookup(report->tallies, &key);
-	if (!tally) {
-		tally = g_new0(struct tally, 1);
-		tally->key = key;
-		g_hash_table_add(report->tallies, tally);
-	}
-	return tally;
-}
-
-struct tally *report_find_tally(struct report *report, const struct tally_key *key)
-{
-	struct tally *tally = g_hash_table_lookup(report->tallies, key);
-
-	return tally ? tally : add_tally(report, *key);
-}
-
 struct analysis *report_add(struct pass *pass, const struct report_options *options)
 {
 	const struct report_kind *kind = report_kinds[options->kind];
@@ -71,8 +24,7 @@ struct analysis *report_add(struct pass *pass, const struct report_options *opti
 
 	report->kind = kind;
 	report->options = *options;
-	report->tallies = g_hash_table_new_full(hash_key, equal_keys, free_tally, NULL);
-	report->ids = g_hash_table_new_full(hash_key, equal_keys, g_free, NULL);
+	tallies_init(report);
 	report->pending = g_array_new(false, true, sizeof(struct pending));
 	kind->start(report);
 	return &report->analysis;
@@ -95,6 +47,7 @@ void report_reset(struct analysis *analysis)
 
 	memset(report->cache, 0, sizeof(report->cache));
 	g_array_set_size(report->pending, 0);
+	report->most_set_aside = 0;
 	g_hash_table_remove_all(report->ids);
 	g_hash_table_remove_all(report->tallies);
 }

@@ -39,16 +39,6 @@ static bool is_halt(const struct report *report, const struct tally_key *key)
 	       report->kind->is_halt(report->analysis.model, key);
 }
 
-static void add_tally(struct tally *into, const struct tally *from)
-{
-	into->key = from->key;
-	into->count += from->count;
-	into->polling += from->polling;
-	into->asleep += from->asleep;
-	into->explained += from->explained;
-	histogram_merge(&into->durations, &from->durations);
-}
-
 /* Traces are matched by name as well as id: each vendor has its own numbers. */
 static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *report,
 		    unsigned int trace)
@@ -67,9 +57,12 @@ static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *r
 		struct draft *row = g_hash_table_lookup(by_name, key);
 
 		if (row) {
-			if (!row->sum)
-				add_tally(row->sum = g_new0(struct tally, 1), row->tally);
-			add_tally(row->sum, tally);
+			if (!row->sum) {
+				row->sum = g_new0(struct tally, 1);
+				row->sum->key = row->tally->key;
+				tally_merge(row->sum, row->tally);
+			}
+			tally_merge(row->sum, tally);
 			row->tally = row->sum;
 			continue;
 		}
@@ -243,8 +236,10 @@ struct report_result *report_merge(struct analysis *const *reports, unsigned int
 	struct report_options *options = &((struct report *)reports[0])->options;
 	struct totals totals[2] = {}; /* by is_halt */
 
-	for (unsigned int i = 0; i < nr_reports; i++)
+	for (unsigned int i = 0; i < nr_reports; i++) {
+		tallies_trim((struct report *)reports[i]);
 		collect(drafts, by_name, (const struct report *)reports[i], i);
+	}
 	for (unsigned int i = 0; i < drafts->len; i++) {
 		struct draft *draft = drafts->pdata[i];
 

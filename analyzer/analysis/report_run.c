@@ -52,27 +52,28 @@ static void read_all(struct batch *batch)
 	work(batch);
 }
 
-/* A trace that lacks the events costs a warning, unless all do. One that can't be read fails. */
-static bool check_all(const struct batch *batch, GError **err)
+/* Lists the reports that have an answer. A trace with none costs a warning, unless all do. */
+static unsigned int check_all(const struct batch *batch, struct analysis **reports, GError **err)
 {
-	unsigned int unusable = 0;
+	unsigned int usable = 0;
 
 	for (unsigned int i = 0; i < batch->count; i++) {
-		const struct job *job = &batch->jobs[i];
+		struct job *job = &batch->jobs[i];
 		const char *path =
 			batch->count > 1 ? job->trace->folders->pdata[0] : job->trace->path;
-		g_autoptr(GError) lack = NULL;
 
-		if (job->error)
-			return error_set(err, "%s: %s", path, job->error->message);
-		pass_finish(job->pass);
-		if (analysis_check(job->report, &lack))
-			continue;
-		if (++unusable == batch->count)
-			return error_set(err, "%s: %s", path, lack->message);
-		warning("%s: %s", path, lack->message);
+		if (!job->error &&
+		    filter_check_times(&job->pass->filter, job->trace, &job->error)) {
+			pass_finish(job->pass);
+			reports[usable] = job->report;
+			usable += analysis_check(job->report, &job->error);
+		}
+		if (job->error && !usable && i + 1 == batch->count)
+			error_put(err, "%s: %s", path, job->error->message);
+		else if (job->error)
+			warning("%s: %s", path, job->error->message);
 	}
-	return true;
+	return usable;
 }
 
 struct report_result *report_run(char *const *paths, int nr_paths, const struct filter *filter,
@@ -82,8 +83,9 @@ struct report_result *report_run(char *const *paths, int nr_paths, const struct 
 	struct analysis **reports;
 	struct report_result *result = NULL;
 	struct batch batch = {};
+	unsigned int usable;
 
-	if (!traces)
+	if (!traces || !filter_resolve(filter, (struct trace **)traces->pdata, traces->len, err))
 		return NULL;
 	batch.count = traces->len;
 	batch.jobs = g_new0(struct job, batch.count);
@@ -96,11 +98,12 @@ struct report_result *report_run(char *const *paths, int nr_paths, const struct 
 				     .batch = &batch };
 		job->pass->model->progress = show_progress;
 		job->pass->model->progress_data = job;
-		reports[i] = job->report = report_add(job->pass, options);
+		job->report = report_add(job->pass, options);
 	}
 	read_all(&batch);
-	if (check_all(&batch, err))
-		result = report_merge(reports, batch.count);
+	usable = check_all(&batch, reports, err);
+	if (usable)
+		result = report_merge(reports, usable);
 	for (unsigned int i = 0; i < batch.count; i++) {
 		pass_destroy(batch.jobs[i].pass);
 		g_clear_error(&batch.jobs[i].error);

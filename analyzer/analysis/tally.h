@@ -40,7 +40,8 @@ struct report {
 	const struct report_kind *kind;
 	struct report_options options;
 	GHashTable *tallies; /* a set of struct tally */
-	GHashTable *ids; /* a set of struct tally_key, with no group */
+	GHashTable *ids; /* those that have a tally, in any group */
+	uint64_t most_set_aside; /* how many of one id may be in "others" though it has a tally */
 	struct tally *cache[TALLY_CACHE];
 	GArray *pending; /* by vCPU index */
 	/* The kind's own state, if any, and the function that frees it. */
@@ -54,6 +55,9 @@ struct report {
 	}
 
 void report_deinit(struct analysis *analysis);
+void tallies_init(struct report *report);
+/* Before a result is made: leaves only the ids to show. */
+void tallies_trim(struct report *report);
 /* Finds or adds a tally, without the cache. */
 struct tally *report_find_tally(struct report *report, const struct tally_key *key);
 /* "read", "write" or "hyper-v"; else NULL. */
@@ -82,6 +86,15 @@ static inline struct tally *report_count(struct report *report, const struct vcp
 		*cached = report_find_tally(report, &key);
 	(*cached)->count++;
 	return *cached;
+}
+
+static inline void tally_merge(struct tally *into, const struct tally *from)
+{
+	into->count += from->count;
+	into->polling += from->polling;
+	into->asleep += from->asleep;
+	into->explained += from->explained;
+	histogram_merge(&into->durations, &from->durations);
 }
 
 static inline void tally_add_duration(struct tally *tally, const struct vm_exit *exit)

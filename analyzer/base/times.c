@@ -20,6 +20,11 @@ static const struct unit {
 	{ "s", NS_PER_SECOND },
 	{ "m", 60 * NS_PER_SECOND },
 	{ "h", 3600 * NS_PER_SECOND },
+	/* Other spellings, which we read and never write. The first two differ in their letter. */
+	{ "\u00b5s", 1000 },
+	{ "\u03bcs", 1000 },
+	{ "sec", NS_PER_SECOND },
+	{ "min", 60 * NS_PER_SECOND },
 };
 
 /* The digits after a decimal point, as that fraction of `whole`. */
@@ -32,27 +37,52 @@ static uint64_t fraction_of(uint64_t whole, const char *digits)
 	return ns;
 }
 
+/* Reads a number and its unit, and moves past them. A value that is too large gives TIME_MAX. */
+static const struct unit *read_term(const char **text, uint64_t *ns)
+{
+	const char *point = *text + strspn(*text, DIGITS);
+	const char *fraction = *point == '.' ? point + 1 : point;
+	const char *end = fraction + strspn(fraction, DIGITS);
+	const char *name = end + strspn(end, " ");
+	size_t length = strcspn(name, DIGITS " ");
+	uint64_t whole = g_ascii_strtoull(*text, NULL, 10);
+
+	if (point == *text && end == fraction)
+		return NULL;
+	for (const struct unit *unit = units; unit < units + G_N_ELEMENTS(units); unit++) {
+		if (strlen(unit->name) != length || strncmp(name, unit->name, length) != 0)
+			continue;
+		*ns = whole < TIME_MAX / unit->ns
+			      ? whole * unit->ns + fraction_of(unit->ns, fraction)
+			      : TIME_MAX;
+		*text = name + length + strspn(name + length, " ");
+		return unit;
+	}
+	return NULL;
+}
+
 bool duration_parse(const char *text, uint64_t *ns, GError **err)
 {
-	const char *point = text + strspn(text, DIGITS);
-	const char *fraction = *point == '.' ? point + 1 : point;
-	const char *unit = fraction + strspn(fraction, DIGITS);
-	bool has_digits = point > text || unit > fraction;
+	g_autofree char *trimmed = g_strstrip(g_strdup(text));
+	/* Zero is the same in every unit. */
+	const char *rest = strcmp(trimmed, "0") ? trimmed : "0s";
+	uint64_t total = 0, previous_unit = UINT64_MAX, term;
 
-	for (size_t i = 0; has_digits && i < G_N_ELEMENTS(units); i++) {
-		uint64_t whole = g_ascii_strtoull(text, NULL, 10);
+	do {
+		const struct unit *unit = read_term(&rest, &term);
 
-		if (strcmp(unit, units[i].name) != 0)
-			continue;
-		if (whole >= TIME_MAX / units[i].ns)
+		if (!unit || unit->ns >= previous_unit)
+			return error_set(
+				err,
+				"'%s' is not a duration: give a number and a unit (ns, us, ms, s, m or h), such as 5ms or 1m30s",
+				text);
+		previous_unit = unit->ns;
+		total += term;
+		if (total >= TIME_MAX)
 			return error_set(err, "'%s' is too long a duration", text);
-		*ns = whole * units[i].ns + fraction_of(units[i].ns, fraction);
-		return true;
-	}
-	return error_set(
-		err,
-		"'%s' is not a duration: give a number and a unit (ns, us, ms, s, m or h), such as 5ms",
-		text);
+	} while (*rest);
+	*ns = total;
+	return true;
 }
 
 static bool date_parse(const char *text, int64_t *ns)
@@ -75,32 +105,75 @@ static bool date_parse(const char *text, int64_t *ns)
 	return true;
 }
 
+/* "15:48:53.316436435", as nanoseconds since midnight. */
+static bool time_of_day_parse(const char *text, int64_t *ns)
+{
+	g_autofree char *date = g_strdup_printf("1970-01-01T%sZ", text);
+
+	return strchr(text, ':') && date_parse(date, ns);
+}
+
 bool time_parse(const char *text, struct time_spec *spec, GError **err)
 {
+	/* babeltrace2 prints a time in brackets. */
+	g_autofree char *bare = g_strstrip(g_strdelimit(g_strdup(text), "[]", ' '));
 	guint64 ns;
 
-	if (duration_parse(text, &ns, NULL)) {
+	if (duration_parse(bare, &ns, NULL)) {
 		*spec = (struct time_spec){ TIME_FROM_START, (int64_t)ns };
 		return true;
 	}
-	spec->kind = TIME_ABSOLUTE;
-	if (strlen(text) >= MIN_EPOCH_DIGITS &&
-	    g_ascii_string_to_unsigned(text, 10, 0, TIME_MAX, &ns, NULL)) {
-		spec->ns = (int64_t)ns;
+	if (strlen(bare) >= MIN_EPOCH_DIGITS &&
+	    g_ascii_string_to_unsigned(bare, 10, 0, TIME_MAX, &ns, NULL)) {
+		*spec = (struct time_spec){ TIME_ABSOLUTE, (int64_t)ns };
 		return true;
 	}
-	return date_parse(text, &spec->ns) ||
+	spec->kind = TIME_OF_DAY;
+	if (time_of_day_parse(bare, &spec->ns))
+		return true;
+	spec->kind = TIME_ABSOLUTE;
+	return date_parse(bare, &spec->ns) ||
 	       error_set(
 		       err,
-		       "'%s' is not a time: give an offset from the trace's start (1.5s), a date (2026-01-31T12:00:00.5Z) or nanoseconds since the epoch",
+		       "'%s' is not a time: give an offset from the trace's start (1.5s), a time of day (15:48:53.3), a date (2026-01-31T12:00:00.5Z) or nanoseconds since the epoch",
 		       text);
+}
+
+/* The first moment from `earliest` on at which the local clock shows this time. */
+static int64_t next_time_of_day(int64_t since_midnight, int64_t earliest)
+{
+	time_t seconds = earliest / NS_PER_SECOND;
+	int of_day = (int)(since_midnight / NS_PER_SECOND);
+	struct tm first;
+
+	localtime_r(&seconds, &first);
+	for (int days = 0;; days++) {
+		struct tm local = { .tm_year = first.tm_year,
+				    .tm_mon = first.tm_mon,
+				    .tm_mday = first.tm_mday + days,
+				    .tm_hour = of_day / 3600,
+				    .tm_min = of_day / 60 % 60,
+				    .tm_sec = of_day % 60,
+				    .tm_isdst = -1 };
+		int64_t ns = mktime(&local) * NS_PER_SECOND + since_midnight % NS_PER_SECOND;
+
+		if (ns >= earliest || days)
+			return ns;
+	}
 }
 
 int64_t time_resolve(struct time_spec spec, int64_t start, int64_t if_unset)
 {
-	if (spec.kind == TIME_UNSET)
+	switch (spec.kind) {
+	case TIME_FROM_START:
+		return MIN(start + spec.ns, TIME_MAX);
+	case TIME_OF_DAY:
+		return next_time_of_day(spec.ns, start - TIME_OF_DAY_MARGIN);
+	case TIME_ABSOLUTE:
+		return spec.ns;
+	default:
 		return if_unset;
-	return spec.kind == TIME_ABSOLUTE ? spec.ns : MIN(start + spec.ns, TIME_MAX);
+	}
 }
 
 struct time_text duration_text(uint64_t ns)

@@ -49,7 +49,7 @@ static bool set_choice(const struct command_option *option, const char *text, GE
 	g_autofree char *all = g_strjoinv(", ", (char **)option->choices);
 
 	for (int i = 0; option->choices[i]; i++) {
-		if (!strcmp(text, option->choices[i])) {
+		if (!g_ascii_strcasecmp(text, option->choices[i])) {
 			*(int *)option->value = i;
 			return true;
 		}

@@ -20,8 +20,8 @@
 	{ .name = "vcpu", .type = OPTION_IDS, .value = &(filter).vcpus, .argument = "ID", \
 	  .help = "only vCPUs with these ids; repeat it, or give a list" }, \
 	{ .name = "begin", .type = OPTION_TIME, .value = &(filter).begin, .argument = "TIME", \
-	  .help = "start here: an offset from the trace's start (1.5s), a date " \
-		  "(2026-01-31T12:00:00.5Z) or nanoseconds since the epoch" }, \
+	  .help = "start here: an offset from the trace's start (1.5s), a time of day " \
+		  "(15:48:53.3), a date (2026-01-31T12:00:00.5Z) or nanoseconds since the epoch" }, \
 	{ .name = "end", .type = OPTION_TIME, .value = &(filter).end, .argument = "TIME", \
 	  .help = "stop here" }
 /* clang-format on */
@@ -30,7 +30,9 @@
 
 static inline bool filter_is_ordered(const struct filter *filter)
 {
-	return filter->begin.kind != filter->end.kind || filter->begin.ns <= filter->end.ns;
+	/* A time of day may be of the next day. */
+	return filter->begin.kind != filter->end.kind || filter->begin.kind == TIME_OF_DAY ||
+	       filter->begin.ns <= filter->end.ns;
 }
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "base/hash.h"
 #include "schema.h"
 
 #define MAX_ROWS 65536
@@ -88,7 +89,7 @@ static void add_row(struct names *names, const struct event *event)
 		table = g_new(struct name_table, 1);
 		table->name = g_steal_pointer(&name);
 		table->rows = g_ptr_array_new_with_free_func(free_row);
-		table->by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+		table->by_id = g_hash_table_new(hash_u64, g_int64_equal);
 		g_tree_insert(names->tables, table->name, table);
 	}
 	row = g_new(struct name_row, 1);

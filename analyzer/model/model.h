@@ -13,24 +13,12 @@
 #ifndef LTTNG_KVM_MODEL_MODEL_H
 #define LTTNG_KVM_MODEL_MODEL_H
 
-#include "base/ids.h"
-#include "base/times.h"
 #include "kvm/names.h"
 #include "kvm/open.h"
+#include "model/filter.h"
 #include "schema.h"
 #include "trace/loss.h"
 #include "trace/spec.h"
-
-/* All zeroes selects everything. */
-struct filter {
-	GArray *pids, *vcpus; /* see base/ids.h */
-	struct time_spec begin, end; /* an exit is selected by the time at which it happened */
-};
-
-static inline bool filter_selects(const struct filter *filter, int64_t pid, int64_t vcpu)
-{
-	return ids_select(filter->pids, pid) && ids_select(filter->vcpus, vcpu);
-}
 
 enum vcpu_state {
 	STATE_GUEST,

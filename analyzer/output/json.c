@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/json.h"
 
+#include "base/error.h"
+
 static json_object *from_texts(const GPtrArray *texts)
 {
 	json_object *array = json_object_new_array_ext(1);
@@ -58,6 +60,14 @@ json_object *json_from_rows(const GArray *rows, const struct column *columns)
 	for (unsigned int i = 0; i < rows->len; i++)
 		json_object_array_add(array, json_from_struct(row_at(rows, i), columns));
 	return array;
+}
+
+json_object *json_add_warnings(json_object *object)
+{
+	g_autoptr(GPtrArray) warnings = warnings_take();
+
+	json_object_object_add(object, "warnings", from_texts(warnings));
+	return object;
 }
 
 static void write_and_free(FILE *out, json_object *object, int flags)

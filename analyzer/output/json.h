@@ -10,6 +10,8 @@
 
 json_object *json_from_struct(const void *data, const struct column *columns);
 json_object *json_from_rows(const GArray *rows, const struct column *columns);
+/* Adds the key "warnings", from warnings_take(), and returns the object. */
+json_object *json_add_warnings(json_object *object);
 /* NULL, which is JSON's null, if the value is absent or unknown. */
 json_object *json_from_cell(const struct column *column, const void *row);
 

@@ -68,7 +68,6 @@ def test_by_vm(two_vms):
     (["--pid", 200], {"msr": 2}),
     (["--vcpu", 0], {"cpuid": 3, "msr": 2}),
     (["--pid", 100, "--vcpu", 7], {"io": 1}),
-    (["--pid", 5], {}),
     (["--begin", "0.5s", "--end", "1500ms"], {"cpuid": 1, "io": 1}),
     (["--begin", EPOCH_NS + 2 * SECOND + 21], {"msr": 1}),
     (["--end", "2023-11-14T22:13:21.000000010Z"], {"cpuid": 2}),

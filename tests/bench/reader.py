@@ -11,13 +11,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from tracegen import write_bulk
+from tracegen import Trace, write_bulk
 
 from .table import Ratio, print_ratios, print_table
 
 TOOL = Path(__file__).resolve().parents[2] / "build/lttng-kvm"
 SIZES = 500_000, 5_000_000
 RUNS = 5
+FLEETS, FLEET_EXITS = (200, 2000), 200_000
 
 
 def cost(command: str, trace: Path) -> tuple[float, float]:
@@ -25,8 +26,8 @@ def cost(command: str, trace: Path) -> tuple[float, float]:
     times = []
     for _ in range(RUNS):
         began = time.perf_counter()
-        done = subprocess.run(["/usr/bin/time", "-f", "%M", TOOL, command, trace], check=True,
-                              capture_output=True)
+        done = subprocess.run(["/usr/bin/time", "-f", "%M", TOOL, *command.split(), trace],
+                              check=True, capture_output=True)
         times.append(time.perf_counter() - began)
     return min(times), int(done.stderr.split()[-1]) / 1024
 
@@ -36,6 +37,20 @@ def write(trace: Path, exits: int, spans: bool) -> None:
     rows = json.loads(subprocess.check_output([TOOL, "report", "--format", "json", trace]))["rows"]
     if {row["name"]: row["timed"] for row in rows} != counts:
         sys.exit(f"bench: the report on {exits:,} generated exits is wrong")
+
+
+def measure_many_vms() -> list[Ratio]:
+    """The same number of exits, from ten times the VMs."""
+    with tempfile.TemporaryDirectory() as folder:
+        for vms in FLEETS:
+            with Trace(Path(folder, str(vms))) as trace:
+                vcpus = [trace.vcpu(1000 + 2 * vm, 1001 + 2 * vm) for vm in range(vms)]
+                for n in range(FLEET_EXITS):
+                    vcpus[n % vms].handled(1000 + 100 * n, 114, 50)
+        times = {command: [cost(command, Path(folder, str(vms)))[0] for vms in FLEETS]
+                 for command in ("timesync", "html -o -")}
+    return [Ratio(f"{command.split()[0]}, {FLEETS[1]:,} VMs", many / few, 5,
+                  "× a tenth of the VMs") for command, (few, many) in times.items()]
 
 
 def measure() -> list[Ratio]:
@@ -54,7 +69,7 @@ def measure() -> list[Ratio]:
                            Ratio(f"{what}, memory", long[1] / short[1], 1.5,
                                  "× a tenth of the trace")]
     print_table(["What", *(f"{exits:,} exits" for exits in SIZES)], lines)
-    return ratios
+    return ratios + measure_many_vms()
 
 
 if __name__ == "__main__":

@@ -139,3 +139,12 @@ def test_a_thousand_vms_fit_too(page, tmp_path):
     offered = len(page.each("#vm option")) - 1
     assert f"leaves out the quietest {1000 - offered} VMs" in page.each("footer")[0]
     assert "Not shown: 744 more vCPUs." in page.each("#vcpus .note")
+
+
+def test_the_page_has_the_commands_warnings(page, tmp_path):
+    with Trace(tmp_path / "trace", stock=True) as trace:
+        trace.vcpu().handled(10, CPUID, 5)
+    said = run("html", trace.path, "-o", "-").stderr.splitlines()
+    page.show(trace.path)
+    assert [f"lttng-kvm: warning: {text}" for text in page.each("#warnings li")] == said
+    assert said and page.each("#warnings", "e.hidden") == [False]

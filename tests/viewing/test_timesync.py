@@ -246,3 +246,13 @@ def test_a_bad_guest_option_is_refused(plain, command, spec, status, cause):
     plain.guest.write_text(line(tsc(1_500_000)))
     result = run(*command, plain.path, "--guest", spec.format(plain.guest), status=status)
     assert cause in result.stderr and result.stdout == ""
+
+
+def test_a_guests_text_may_hold_the_byte_that_some_libraries_take_for_a_line_end(tmp_path):
+    words = ["\u00c5", "\u5c45", "plain"]
+    with Host(tmp_path) as host:
+        pass
+    host.guest.write_text("".join(f"bash-71 [000] ..... {tsc(n * MS + MS // 2)}: mark: {word} x\n"
+                                  for n, word in enumerate(words, 1)), encoding="utf-8")
+    printed = run("print", host.path, "--guest", f"100:{host.guest}").stdout
+    assert [line.split()[-2] for line in printed.split("\n") if " guest 100 " in line] == words

@@ -9,14 +9,15 @@ static GPtrArray *guest_specs;
 
 static bool write_trace(FILE *out, const char *path, GError **err)
 {
-	struct trace *trace = trace_open(path, err);
+	struct trace *trace = filter_open_trace(&filter, path, err);
 	struct guests *guests;
 	bool ok;
 
 	if (!trace)
 		return false;
 	guests = guest_specs ? guests_load(trace, guest_specs, err) : NULL;
-	ok = (guests || !guest_specs) && trace_event_write(out, trace, &filter, guests, err);
+	ok = (guests || !guest_specs) && trace_event_write(out, trace, &filter, guests, err) &&
+	     filter_check_times(&filter, trace, err);
 	if (guests)
 		guests_destroy(guests);
 	trace_close(trace);

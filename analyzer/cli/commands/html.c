@@ -8,7 +8,7 @@ static const char *output;
 
 static bool write_trace(FILE *out, const char *path, GError **err)
 {
-	g_autoptr(trace_t) trace = trace_open(path, err);
+	g_autoptr(trace_t) trace = filter_open_trace(&filter, path, err);
 
 	return trace && page_write(out, trace, &filter, err);
 }

@@ -18,8 +18,9 @@ static int run(int argc, char **argv)
 	for (unsigned int i = 0; guest_specs && i < guest_specs->len; i++)
 		if (!guest_spec_parse(guest_specs->pdata[i], &pid, &path, &err))
 			return usage_error("--guest: %s", err->message);
-	trace = trace_open(argv[0], &err);
-	if (!trace || !listing_print(trace, &filter, guest_specs, &err))
+	trace = filter_open_trace(&filter, argv[0], &err);
+	if (!trace || !listing_print(trace, &filter, guest_specs, &err) ||
+	    !filter_check_times(&filter, trace, &err))
 		return fail_with(err);
 	return EXIT_SUCCESS;
 }

@@ -18,7 +18,7 @@ static int run(int argc, char **argv)
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
-	trace = trace_open(argv[0], &err);
+	trace = filter_open_trace(&filter, argv[0], &err);
 	if (!trace || !pass_run(pass, trace, analysis, &err))
 		return fail_with(err);
 	document_print(&slowest_document, slowest_result(analysis), format);

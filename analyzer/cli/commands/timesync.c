@@ -16,8 +16,9 @@ static int run(int argc, char **argv)
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
-	trace = trace_open(argv[0], &err);
-	if (!trace || !pass_run(pass, trace, analysis, &err))
+	trace = filter_open_trace(&filter, argv[0], &err);
+	if (!trace || !pass_run(pass, trace, analysis, &err) ||
+	    !filter_check_times(&filter, trace, &err))
 		return fail_with(err);
 	document_print(&timesync_document, timesync_result(analysis), format);
 	return EXIT_SUCCESS;

@@ -21,6 +21,9 @@
 #define OTHER_LINE "^(?:$|#|=> |cpus=\\d+$|CPU \\d+ is empty$)"
 #define LOST_LINE "^CPU:\\d+ \\[(?:LOST|\\d* ?EVENTS DROPPED)"
 
+/* To the regex library the byte 0x85 would end a line, but it is part of many UTF-8 characters. */
+#define LINE_FLAGS (G_REGEX_RAW | G_REGEX_DOTALL | G_REGEX_DOLLAR_ENDONLY)
+
 /* No CPU writes two events within so few cycles. */
 #define MIN_CYCLES 8
 
@@ -153,10 +156,10 @@ static bool check_events(const struct parser *parser, GError **err)
 
 GArray *ftrace_read(const char *path, GStringChunk *strings, GError **err)
 {
-	g_autoptr(GRegex) event = g_regex_new(EVENT_LINE, G_REGEX_RAW, 0, NULL);
-	g_autoptr(GRegex) clock = g_regex_new(CLOCK_LINE, G_REGEX_RAW, 0, NULL);
-	g_autoptr(GRegex) other = g_regex_new(OTHER_LINE, G_REGEX_RAW, 0, NULL);
-	g_autoptr(GRegex) lost = g_regex_new(LOST_LINE, G_REGEX_RAW, 0, NULL);
+	g_autoptr(GRegex) event = g_regex_new(EVENT_LINE, LINE_FLAGS, 0, NULL);
+	g_autoptr(GRegex) clock = g_regex_new(CLOCK_LINE, LINE_FLAGS, 0, NULL);
+	g_autoptr(GRegex) other = g_regex_new(OTHER_LINE, LINE_FLAGS, 0, NULL);
+	g_autoptr(GRegex) lost = g_regex_new(LOST_LINE, LINE_FLAGS, 0, NULL);
 	g_autoptr(GArray) events = g_array_new(false, false, sizeof(struct ftrace_event));
 	struct parser parser = { path, event, clock, other, lost, strings, .events = events };
 	FILE *file = fopen(path, "re");

@@ -5,6 +5,8 @@
  */
 #include "model/clocks/offsets.h"
 
+#include "base/hash.h"
+
 /* The offset at one moment. The runs are the entries or exits just before and after it. */
 struct sample {
 	int64_t time, last_run, next_run;
@@ -359,8 +361,7 @@ struct offsets *offsets_create(struct model *model)
 
 	offsets->model = model;
 	offsets->tracks = g_ptr_array_new_with_free_func(track_destroy);
-	offsets->histories =
-		g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, history_destroy);
+	offsets->histories = g_hash_table_new_full(hash_u64, g_int64_equal, NULL, history_destroy);
 	offsets->writes_hidden_from = TIME_MAX;
 	host_clock_init(&offsets->clock);
 	for (size_t i = 0; i < G_N_ELEMENTS(subscriptions); i++) {

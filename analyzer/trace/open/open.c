@@ -119,17 +119,24 @@ static bool open_path(const struct trace_query *query, GPtrArray *traces, const 
 		      GError **err)
 {
 	g_autoptr(GPtrArray) folders = trace_folders_find(path, err);
+	g_autoptr(GPtrArray) failures =
+		g_ptr_array_new_with_free_func((GDestroyNotify)g_error_free);
 	bool matched = false;
 
 	if (!folders)
 		return false;
 	for (unsigned int i = 0; i < folders->len; i++) {
-		enum open_result result = open_folder(query, traces, path, folders->pdata[i], err);
+		GError *failure = NULL;
 
-		if (result == OPEN_FAILED)
-			return false;
-		matched |= result == OPEN_OK;
+		matched |= open_folder(query, traces, path, folders->pdata[i], &failure) == OPEN_OK;
+		if (failure)
+			g_ptr_array_add(failures, failure);
 	}
+	if (!matched && failures->len)
+		return error_set(err, "%s", ((GError *)failures->pdata[0])->message);
+	/* One host's broken trace must not hide those of all the others. */
+	for (unsigned int i = 0; i < failures->len; i++)
+		warning("%s; that trace is left out", ((GError *)failures->pdata[i])->message);
 	return matched || error_set(err, "%s %s", path, query->if_no_match);
 }
 

@@ -8,6 +8,18 @@ static const struct column loss_in_each_row[] = {
 	{},
 };
 
+static void warn_of_loss(const struct loss_summary *lost)
+{
+	g_autofree char *text = NULL;
+	size_t size;
+	FILE *memory = open_memstream(&text, &size);
+
+	g_assert(memory);
+	loss_write(memory, lost);
+	fclose(memory);
+	warning_lines(g_strchomp(text));
+}
+
 void document_print(const struct document_type *type, void *data, enum format format)
 {
 	const struct result *result = data;
@@ -20,13 +32,12 @@ void document_print(const struct document_type *type, void *data, enum format fo
 		.write_text = type->write_text,
 	};
 
+	if (format != FORMAT_TEXT && result->lost.ranges)
+		warn_of_loss(&result->lost);
 	document_write(stdout, &document, format);
 	if (format == FORMAT_TEXT) {
 		putchar('\n');
 		loss_write(stdout, &result->lost);
-	} else if (result->lost.ranges) {
-		fputs("lttng-kvm: warning: ", stderr);
-		loss_write(stderr, &result->lost);
 	}
 	result_destroy(data);
 }

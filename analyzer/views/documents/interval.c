@@ -26,7 +26,7 @@ void interval_print(const struct report_result *interval, enum format format)
 	};
 
 	if (format == FORMAT_JSON) {
-		json_write_line(stdout, json_from_struct(interval, members));
+		json_write_line(stdout, json_add_warnings(json_from_struct(interval, members)));
 	} else {
 		heading_write(stdout, "%s up to %s", duration_text(result->period.duration_ns).text,
 			      time_text(result->period.end_ns).text);

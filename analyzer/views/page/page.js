@@ -216,6 +216,11 @@ function showLoss() {
   document.getElementById('loss').hidden = false;
 }
 
+function showWarnings() {
+  show('warnings', ...data.warnings.map((text) => html('li', {}, text)));
+  document.getElementById('warnings').hidden = !data.warnings.length;
+}
+
 function start() {
   const select = document.getElementById('vm');
   const omitted = data.vms - (data.views.length - 1);
@@ -227,6 +232,7 @@ function start() {
     html('option', {value: view.pid ?? 'all'}, i ? vmName(view) : `All (${data.vms})`)));
   select.onchange = () => showView(data.views[select.selectedIndex]);
   showLoss();
+  showWarnings();
   showView(data.views[0]);
 }
 

@@ -212,7 +212,7 @@ static json_object *summarize(const struct sources *sources, const GError *no_vc
 			       sources->vcpus ? json_from_cell(&missing, sources->vcpus) : NULL);
 	put_loss(summary, model);
 	put_views(summary, sources);
-	return summary;
+	return json_add_warnings(summary);
 }
 
 json_object *summary_read(struct trace *trace, const struct filter *filter, GError **err)
