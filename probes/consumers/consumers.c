@@ -8,6 +8,8 @@ static const struct lkvm_consumer *const lkvm_consumers[] = {
 };
 
 #define NR_CONSUMERS ARRAY_SIZE(lkvm_consumers)
+/* An entry or an exit reports its gaps for itself, and for the event type of each consumer. */
+static_assert(NR_CONSUMERS < LKVM_GAP_MAX_TYPES);
 
 static struct lkvm_event_type *lkvm_consumers_types[NR_CONSUMERS + 1];
 

@@ -50,7 +50,7 @@ struct lkvm_layout {
 	u32 fingerprint;
 };
 
-/* Fills up to LAYOUT_MAX_FIELDS `fields`, whose names stay the kernel's. Returns how many. */
+/* Fills up to LKVM_LAYOUT_MAX_FIELDS `fields`, whose names stay the kernel's. Returns how many. */
 unsigned int lkvm_layout_init(struct lkvm_layout *layout, struct trace_event_call *call,
 			      struct lkvm_field_spec *fields);
 /* Whether `call`, whose module may have been reloaded, still has this layout. */

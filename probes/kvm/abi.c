@@ -13,7 +13,7 @@ static bool lkvm_abi_last_differed;
 
 #ifdef VCPU_LOAD_IS_LINKABLE
 /* Never called. It makes the module loader compare the versions, and refuse us if they differ. */
-static void (*const checked_by_loader)(struct kvm_vcpu *) __used = vcpu_load;
+static void (*const lkvm_abi_checked_by_loader)(struct kvm_vcpu *) __used = vcpu_load;
 #endif
 
 /* The symbol version of vcpu_load() covers struct kvm_vcpu and all that it points to. */

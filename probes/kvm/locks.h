@@ -5,7 +5,7 @@
  *
  *   lkvm_catalog_mutex          KVM's loading and unloading; building and freeing the catalog
  *   lkvm_arming_mutex           pinning events; the state of backends and consumers
- *   [LTTng's sessions_mutex]    taken to register a provider, under the catalog's mutex only
+ *   [LTTng's sessions_mutex]    taken to register a provider; never under lkvm_arming_mutex
  *   [event_mutex, tracepoints_mutex, the CPU hotplug lock]    taken to pin and attach an event
  *   lkvm_proxy_notify_mutex     the proxies' callback, which runs under tracepoints_mutex
  *   lkvm_perf_hotplug_lock      a spinlock: the CPUs' generations, and the gaps that follow them
