@@ -12,6 +12,9 @@
 #include "schema.h"
 
 #define FACTS_DEVICE "/dev/" SCHEMA_DEVICE
+/* For a message: what a trace lacks without the device. */
+#define FACTS_PURPOSE \
+	"the mark of a clean end, the --pid filter, the VMs' CPU limits and the exits still open"
 /* The `vm_pid` of a fact about the host, or about the recording. */
 #define FACTS_HOST 0
 

@@ -8,9 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "host/cpus.h"
 #include "host/signals.h"
+#include "schema.h"
 
 #define HALT_REASONS "/sys/module/" HOST_MODULE "/parameters/halt_reasons"
+/* The kernel gives the initial namespace a fixed inode. */
+#define INITIAL_PID_NAMESPACE "pid:[4026531836]"
 
 char *host_read(const char *format, ...)
 {
@@ -74,6 +78,11 @@ GArray *host_halt_reasons(GError **err)
 	return reasons;
 }
 
+bool host_has_device(void)
+{
+	return !access("/sys/class/misc/" SCHEMA_DEVICE, F_OK);
+}
+
 bool host_find_process(int64_t *pid, GError **err)
 {
 	static const char label[] = "\nTgid:";
@@ -84,6 +93,26 @@ bool host_find_process(int64_t *pid, GError **err)
 		return error_set(err, "there is no process %" PRId64, *pid);
 	*pid = g_ascii_strtoll(line + strlen(label), NULL, 10);
 	return true;
+}
+
+GArray *host_list_processes(void)
+{
+	GArray *pids = g_array_new(false, false, sizeof(int64_t));
+	g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+	const char *name;
+	gint64 pid;
+
+	while (proc && (name = g_dir_read_name(proc)))
+		if (g_ascii_string_to_signed(name, 10, 1, INT32_MAX, &pid, NULL))
+			g_array_append_val(pids, pid);
+	return pids;
+}
+
+bool host_has_initial_pids(void)
+{
+	g_autofree char *namespace = g_file_read_link("/proc/self/ns/pid", NULL);
+
+	return !namespace || !strcmp(namespace, INITIAL_PID_NAMESPACE);
 }
 
 static bool run(const char *program, const char *argument, GError **err)
@@ -132,6 +161,8 @@ bool host_prepare(GError **err)
 {
 	if (!host_has_kvm())
 		return error_set(err, "KVM is not loaded");
+	if (!cpus_check(err))
+		return false;
 	/* The daemon loads probes as it starts, so look again after it. */
 	if (!refuse_stock_probe(err) || !start_daemon(err) || !refuse_stock_probe(err))
 		return false;

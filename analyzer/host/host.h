@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/ids.h"
 
 #if defined(__aarch64__)
 #define HOST_ARCH "arm64"
@@ -30,8 +30,15 @@ const char *host_stock_probe(void);
 /* The exit reasons that are halts, as an array of guint32. */
 GArray *host_halt_reasons(GError **err);
 
+/* Whether the module that is loaded writes schema 2 or later. */
+bool host_has_device(void);
+
 /* Replaces the id of a thread with that of its process. Fails if there is none. */
 bool host_find_process(int64_t *pid, GError **err);
+/* The pid of each process that /proc shows, as in base/ids.h. */
+GArray *host_list_processes(void);
+/* Whether pids mean to us what they mean in a trace. */
+bool host_has_initial_pids(void);
 
 /* Starts the daemon and loads our module if need be. Fails where recording is unsafe. */
 bool host_prepare(GError **err);

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "host/sampler.h"
 
-#include <string.h>
-
-#include "base/text.h"
 #include "host/disk.h"
-#include "host/host.h"
 #include "host/session.h"
+#include "host/status.h"
+#include "host/vms.h"
 
 /* A long interval is read in several chunks, so that little is ever on disk. */
 #define CHUNK_US (2 * G_TIME_SPAN_SECOND)
 
 struct sampler {
 	char *scratch;
+	struct facts *facts;
 	struct session *session;
+	struct vm_names *names;
 	struct pass *pass;
 	struct analysis *by_vm, *by_vcpu;
 	struct sample latest;
@@ -21,24 +21,64 @@ struct sampler {
 	bool rotating;
 };
 
-struct sampler *sampler_create(uint64_t interval_ns, int64_t pid, GError **err)
+static void remove_scratch(const void *scratch)
+{
+	disk_remove(scratch);
+}
+
+static bool plan_buffers(const struct sampler *s, struct buffers *buffers, GError **err)
+{
+	const struct buffers_request request = { .light = true, .disk_room = disk_free(s->scratch) };
+
+	if (!buffers_plan(buffers, &request, err))
+		return false;
+	return request.disk_room > buffers_capacity(buffers) ||
+	       error_set(err, "%s has %s free, and the buffers hold %s; set TMPDIR to another disk",
+			 g_get_tmp_dir(), size_text(request.disk_room).text,
+			 size_text(buffers_capacity(buffers)).text);
+}
+
+static bool start_session(struct sampler *s, const GArray *pids, GError **err)
 {
 	static const struct analysis_type *const analyses[] = { &vmexit_report.type, NULL };
-	struct session_config config = { .output = SESSION_CHUNKS,
-					 .analyses = analyses,
-					 .events = SESSION_EVENTS_SPANS,
-					 .pid = pid };
+	struct session_config config = {
+		.output = SESSION_CHUNKS,
+		.destination = s->scratch,
+		.analyses = analyses,
+		.events = SESSION_EVENTS_SPANS,
+		.pids = pids,
+		.if_killed = { remove_scratch, s->scratch },
+	};
+	g_autoptr(GError) no_device = NULL;
+	g_autofree char *taken = NULL;
+
+	if (!plan_buffers(s, &config.buffers, err))
+		return false;
+	s->facts = facts_open(&no_device);
+	if (!s->facts)
+		warning("%s. A VM that is stuck in an exit will not be shown; see 'lttng-kvm doctor'",
+			no_device->message);
+	s->session = session_create(&config, err);
+	if (!s->session || !session_start(s->session, err))
+		return false;
+	taken = buffers_describe(&config.buffers);
+	say("The buffers take %s.", taken);
+	return true;
+}
+
+struct sampler *sampler_create(uint64_t interval_ns, GArray *pids, GError **err)
+{
 	struct sampler *s = g_new0(struct sampler, 1);
 
 	s->interval = (gint64)(interval_ns / 1000);
-	s->pass = pass_create(NULL);
+	s->names = vm_names_create();
+	s->pass = pass_create(&(struct filter){ .pids = pids });
 	s->pass->model->progress = NULL;
+	s->pass->model->live = true;
 	s->by_vm = report_add(s->pass, &(struct report_options){ .by = BY_VM });
 	s->by_vcpu = report_add(s->pass, &(struct report_options){ .by = BY_VCPU });
-	config.destination = s->scratch = g_dir_make_tmp("lttng-kvm-top-XXXXXX", err);
-	if (s->scratch)
-		s->session = session_create(&config, err);
-	if (!s->session || !session_start(s->session, err)) {
+	s->scratch = g_dir_make_tmp("lttng-kvm-top-XXXXXX", err);
+	if (!s->scratch || !start_session(s, pids, err)) {
 		sampler_destroy(s, NULL);
 		return NULL;
 	}
@@ -55,51 +95,25 @@ bool sampler_destroy(struct sampler *s, GError **err)
 	result_destroy(s->latest.by_vm);
 	result_destroy(s->latest.by_vcpu);
 	pass_destroy(s->pass);
+	vm_names_destroy(s->names);
+	facts_close(s->facts);
 	g_free(s->scratch);
 	g_free(s);
 	return ok;
 }
 
-/* What follows QEMU's -name, or else the process's own name. NULL once it has ended. */
-static char *vm_name(int pid)
-{
-	g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", pid), *words = NULL;
-	gsize size = 0;
-
-	g_file_get_contents(path, &words, &size, NULL);
-	for (gsize at = 0; at < size; at += strlen(words + at) + 1) {
-		const char *name;
-
-		if (strcmp(words + at, "-name") != 0 || at + sizeof("-name") >= size)
-			continue;
-		name = words + at + sizeof("-name");
-		if (g_str_has_prefix(name, "guest="))
-			name += strlen("guest=");
-		return g_strndup(name, strcspn(name, ","));
-	}
-	return host_read("/proc/%d/comm", pid);
-}
-
-/* `names` caches the VMs' names by pid. */
-static struct report_result *take_result(struct analysis *report, gint64 elapsed, GHashTable *names)
+static struct report_result *take_result(struct sampler *s, struct analysis *report)
 {
 	struct report_result *result = report_result(report);
 	GArray *rows = result->common.rows;
-	int64_t ns = MAX(elapsed, 1) * 1000;
+	int64_t ns = MAX(s->rotated - s->began, 1) * 1000;
 
 	result->common.period.duration_ns = ns;
 	for (unsigned int i = 0; i < rows->len; i++) {
 		struct report_row *row = &g_array_index(rows, struct report_row, i);
-		int pid = (int)row->owner.pid.value;
 
-		if (!g_hash_table_contains(names, GINT_TO_POINTER(pid))) {
-			g_autofree char *name = vm_name(pid);
-
-			g_hash_table_insert(names, GINT_TO_POINTER(pid),
-					    name ? text_safe(name) : NULL);
-		}
 		row->owner.vm = result_text(&result->common,
-					    g_hash_table_lookup(names, GINT_TO_POINTER(pid)));
+					    vm_names_get(s->names, (int)row->owner.pid.value));
 		row->has_rate = true;
 		row->per_second = (double)row->count * NS_PER_SECOND / (double)ns;
 	}
@@ -109,15 +123,13 @@ static struct report_result *take_result(struct analysis *report, gint64 elapsed
 
 static void end_interval(struct sampler *s)
 {
-	g_autoptr(GHashTable) names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-
 	result_destroy(s->latest.by_vm);
 	result_destroy(s->latest.by_vcpu);
-	s->latest.by_vm = take_result(s->by_vm, s->rotated - s->began, names);
-	s->latest.by_vcpu = take_result(s->by_vcpu, s->rotated - s->began, names);
+	s->latest.by_vm = take_result(s, s->by_vm);
+	s->latest.by_vcpu = take_result(s, s->by_vcpu);
 	s->began = s->rotated;
-	loss_deinit(&s->pass->model->loss);
-	loss_init(&s->pass->model->loss);
+	vm_names_expire(s->names);
+	model_next_interval(s->pass->model);
 }
 
 static bool rotate(struct sampler *s, GError **err)

@@ -15,8 +15,8 @@ struct sample {
 
 struct sampler;
 
-/* Call with signals held. `pid` is 0 for every VM. */
-struct sampler *sampler_create(uint64_t interval_ns, int64_t pid, GError **err);
+/* Call with signals held. `pids` is as in base/ids.h, and must outlive the sampler. */
+struct sampler *sampler_create(uint64_t interval_ns, GArray *pids, GError **err);
 bool sampler_destroy(struct sampler *sampler, GError **err);
 /* Call it often; it doesn't wait. Sets `fresh` if an interval has ended. */
 bool sampler_poll(struct sampler *sampler, bool *fresh, GError **err);

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "host/session.h"
 
+#include <inttypes.h>
 #include <lttng/lttng.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "host/watchdog.h"
+#include "host/cpus.h"
+#include "host/daemons.h"
 #include "host/host.h"
 #include "host/signals.h"
 #include "schema.h"
 
-#define MIB (UINT64_C(1) << 20)
-#define TABLES_BUFFER_SIZE MIB
-#define METADATA_SIZE MIB
+#define NAME_PREFIX "lttng-kvm-"
 /* A relay can stop reading for good. A disk gets as long as it takes. */
 #define RELAY_TIMEOUT_S 120
 /*
@@ -32,7 +32,7 @@ struct session {
 	struct session_config config;
 	char *name;
 	char *filter;
-	bool exists;
+	bool exists, active;
 	struct watchdog watchdog;
 	struct lttng_handle *handle;
 	struct lttng_rotation_handle *rotation;
@@ -41,28 +41,14 @@ struct session {
 /* `result` is one of liblttng-ctl's negative error codes, or a success. */
 static bool check(int result, const char *action, GError **err)
 {
+	if (result == -LTTNG_ERR_NO_KERNCONSUMERD)
+		return error_set(err, DAEMONS_CONSUMER_DIED);
 	return result >= 0 || error_set(err, "can't %s: %s", action, lttng_strerror(result));
 }
 
 static bool check_code(enum lttng_error_code code, const char *action, GError **err)
 {
 	return code == LTTNG_OK || check(-abs((int)code), action, err);
-}
-
-static uint64_t cpu_count(void)
-{
-	return MAX(sysconf(_SC_NPROCESSORS_CONF), 1);
-}
-
-/* All CPUs together get at most a 64th of the memory. */
-static uint64_t choose_buffer_size(const struct session_config *config)
-{
-	uint64_t share = (uint64_t)sysconf(_SC_PHYS_PAGES) * getpagesize() / 64 / cpu_count();
-	uint64_t size = config->events == SESSION_EVENTS_SPANS ? 8 * MIB : 32 * MIB;
-
-	while (size > share && size > MIB)
-		size /= 2;
-	return size;
 }
 
 static bool create(struct session *session, GError **err)
@@ -109,8 +95,11 @@ static bool add_channel(struct session *session, const char *name, uint64_t size
 	channel->attr.overwrite = output == SESSION_SNAPSHOTS && !tables;
 	if (output == SESSION_SNAPSHOTS)
 		channel->attr.output = LTTNG_EVENT_MMAP;
-	/* So that a relay that dies has all but the last second. */
-	if (output == SESSION_RELAY)
+	/*
+	 * So that a relay that dies has all but the last second, and a trace whose daemon dies has
+	 * its tables and the mark of its start. A buffer with nothing new is left alone.
+	 */
+	if (output == SESSION_RELAY || (output == SESSION_FOLDER && tables))
 		channel->attr.switch_timer_interval = G_USEC_PER_SEC;
 	if (output == SESSION_CHUNKS) {
 		channel->attr.tracefile_size = size;
@@ -171,46 +160,95 @@ static bool enable_some(struct session *session, const GPtrArray *names, bool ou
 	return true;
 }
 
+/*
+ * The tables' channel is never emptied between snapshots, and discards once it is full. So what is
+ * written for each snapshot goes in the ring alone, and gaps go in both, so that a late one shows.
+ */
+static bool enable_statedump(struct session *session, GError **err)
+{
+	static const char *const once[] = { SCHEMA_EVENT_HOST,  SCHEMA_EVENT_ENUM,
+					    SCHEMA_EVENT_ENUM_FIELD, SCHEMA_EVENT_ARMED,
+					    SCHEMA_EVENT_GAP,	NULL };
+	const struct session_config *config = &session->config;
+	bool snapshots = config->output == SESSION_SNAPSHOTS;
+
+	if (snapshots && !enable(session, SESSION_CHANNEL, SCHEMA_EVENT_GAP, NULL, err))
+		return false;
+	if (!snapshots || !config->facts)
+		return enable(session, SCHEMA_TABLES_CHANNEL, "kvm_statedump_*", NULL, err);
+	for (const char *const *name = once; *name; name++)
+		if (!enable(session, SCHEMA_TABLES_CHANNEL, *name, NULL, err))
+			return false;
+	return enable(session, SESSION_CHANNEL, SCHEMA_EVENT_VCPU, NULL, err) &&
+	       enable(session, SESSION_CHANNEL, SCHEMA_EVENT_CLOCK, NULL, err);
+}
+
+/*
+ * The facts of the recording itself are few, and go with the tables: a flood of events that fills
+ * the other channel must not cost a clean end its mark. Those of VMs have no bound on their number.
+ */
+static bool enable_facts(struct session *session, GError **err)
+{
+	g_autofree char *ours = NULL, *of_host = NULL, *of_vms = NULL;
+
+	if (!session->config.facts)
+		return true;
+	ours = g_strdup_printf("recording == %" PRIu64, facts_recording(session->config.facts));
+	if (session->config.output == SESSION_SNAPSHOTS)
+		return enable(session, SESSION_CHANNEL, SCHEMA_EVENT_FACT, ours, err);
+	of_host = g_strdup_printf("%s && " SCHEMA_FIELD_VM_PID " == %d", ours, FACTS_HOST);
+	of_vms = g_strdup_printf("%s && " SCHEMA_FIELD_VM_PID " != %d", ours, FACTS_HOST);
+	return enable(session, SCHEMA_TABLES_CHANNEL, SCHEMA_EVENT_FACT, of_host, err) &&
+	       enable(session, SESSION_CHANNEL, SCHEMA_EVENT_FACT, of_vms, err);
+}
+
 static bool configure(struct session *session, GError **err)
 {
 	const struct session_config *config = &session->config;
 	g_autoptr(GPtrArray) names = needed_events(config);
 
-	if (!add_channel(session, SCHEMA_TABLES_CHANNEL, TABLES_BUFFER_SIZE, err) ||
-	    !add_channel(session, SESSION_CHANNEL, config->buffer_size, err) ||
-	    !enable(session, SCHEMA_TABLES_CHANNEL, "kvm_statedump_*", NULL, err))
+	if (!add_channel(session, SCHEMA_TABLES_CHANNEL, config->buffers.tables, err) ||
+	    !add_channel(session, SESSION_CHANNEL, config->buffers.events, err) ||
+	    !enable_statedump(session, err) || !enable_facts(session, err))
 		return false;
 	if (config->events == SESSION_EVENTS_ALL
 		    ? !enable(session, SESSION_CHANNEL, "kvm_*", session->filter, err)
 		    : !enable_some(session, names, true, err))
 		return false;
-	/*
-	 * The tables' channel is never emptied between snapshots, and discards once it is full. So
-	 * gaps also go in the ring, where a late one still shows.
-	 */
-	if (config->output == SESSION_SNAPSHOTS &&
-	    !enable(session, SESSION_CHANNEL, SCHEMA_EVENT_GAP, NULL, err))
-		return false;
 	return enable_some(session, names, false, err);
+}
+
+static char *pid_filter(const GArray *pids)
+{
+	GString *filter = g_string_new(NULL);
+
+	for (unsigned int i = 0; i < pids->len; i++)
+		g_string_append_printf(filter, "%s" SCHEMA_FIELD_VM_PID " == %" PRId64,
+				       i ? " || " : "", ids_at(pids, i));
+	return g_string_free(filter, false);
 }
 
 struct session *session_create(const struct session_config *config, GError **err)
 {
 	struct session *session = g_new0(struct session, 1);
-	const char *scratch = config->output == SESSION_CHUNKS ? config->destination : NULL;
 
 	session->config = *config;
-	if (!config->buffer_size)
-		session->config.buffer_size = choose_buffer_size(config);
 	/* A pid alone can repeat, between namespaces and on a relay. */
-	session->name = g_strdup_printf("lttng-kvm-%d-%04x", getpid(), g_random_int() & 0xffff);
-	if (config->pid)
-		session->filter = g_strdup_printf(SCHEMA_FIELD_VM_PID " == %d", (int)config->pid);
-	if (watchdog_start(&session->watchdog, session->name, scratch, err) &&
+	session->name = g_strdup_printf(NAME_PREFIX "%d-%04x", getpid(), g_random_int() & 0xffff);
+	if (config->pids)
+		session->filter = pid_filter(config->pids);
+	if (watchdog_start(&session->watchdog, session->name, &config->if_killed, err) &&
 	    create(session, err) && configure(session, err))
 		return session;
 	session_destroy(session, NULL);
 	return NULL;
+}
+
+int session_maker(const char *name)
+{
+	if (!g_regex_match_simple("^" NAME_PREFIX "[0-9]{1,7}-[0-9a-f]{4}\\z", name, 0, 0))
+		return 0;
+	return (int)strtol(name + strlen(NAME_PREFIX), NULL, 10);
 }
 
 /* Whether to go on waiting for the daemon to write the trace out. */
@@ -245,14 +283,31 @@ static bool destroy(const struct session *session, GError **err)
 	       check_code(code, "finish the trace", err);
 }
 
+/* The trace is whole once tracing has stopped. Only the buffers' memory has to wait. */
+static bool put_off_destroying(struct session *session, const GArray *starved, GError **err)
+{
+	g_autofree char *which = cpus_describe(starved);
+	bool whole = !session->active || session_stop(session, err);
+
+	warning("%s, so LTTng can't free its buffers yet. Tracing has stopped, and kvm-trace-guard will destroy tracing session %s when it can",
+		which, session->name);
+	watchdog_release(&session->watchdog);
+	return whole;
+}
+
 bool session_destroy(struct session *session, GError **err)
 {
-	bool whole;
+	g_autoptr(GArray) starved = NULL;
+	bool whole = true;
 
 	/* Destroying it during a rotation is an error, and stopping it waits for that. */
 	if (session->rotation)
 		session_stop(session, NULL);
-	whole = !session->exists || destroy(session, err);
+	if (session->exists) {
+		starved = cpus_find_starved();
+		whole = starved->len ? put_off_destroying(session, starved, err)
+				     : destroy(session, err);
+	}
 	watchdog_stop(&session->watchdog);
 	lttng_rotation_handle_destroy(session->rotation);
 	lttng_destroy_handle(session->handle);
@@ -264,7 +319,8 @@ bool session_destroy(struct session *session, GError **err)
 
 bool session_start(struct session *session, GError **err)
 {
-	return check(lttng_start_tracing(session->name), "start tracing", err);
+	session->active = check(lttng_start_tracing(session->name), "start tracing", err);
+	return session->active;
 }
 
 bool session_stop(struct session *session, GError **err)
@@ -273,9 +329,7 @@ bool session_stop(struct session *session, GError **err)
 	gint64 since = g_get_monotonic_time();
 	int result;
 
-	/* A second reading of the cycle counter lets guest time follow the clock's slew. */
-	if (config->output != SESSION_SNAPSHOTS && config->events != SESSION_EVENTS_SPANS)
-		lttng_regenerate_statedump(session->name);
+	session->active = false;
 	result = lttng_stop_tracing_no_wait(session->name);
 	if (result != -LTTNG_ERR_TRACE_ALREADY_STOPPED && !check(result, "stop tracing", err))
 		return false;
@@ -289,6 +343,22 @@ bool session_stop(struct session *session, GError **err)
 	return check(result, "write the buffers out", err);
 }
 
+void session_repeat_statedump(struct session *session)
+{
+	if (!cpus_any_starved())
+		lttng_regenerate_statedump(session->name);
+}
+
+const struct session_config *session_config(const struct session *session)
+{
+	return &session->config;
+}
+
+int session_watchdog_pid(const struct session *session)
+{
+	return session->watchdog.pid;
+}
+
 const char *session_name(const struct session *session)
 {
 	return session->name;
@@ -297,11 +367,6 @@ const char *session_name(const struct session *session)
 const char *session_filter(const struct session *session)
 {
 	return session->filter;
-}
-
-uint64_t session_capacity(const struct session *session)
-{
-	return (session->config.buffer_size + TABLES_BUFFER_SIZE) * cpu_count() + METADATA_SIZE;
 }
 
 unsigned int session_relay_port(const struct session *session)

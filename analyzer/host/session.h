@@ -6,9 +6,11 @@
 #include <stdint.h>
 
 #include "analysis/analysis.h"
+#include "host/buffers.h"
+#include "host/facts.h"
+#include "host/watchdog.h"
 
 #define SESSION_CHANNEL "kvm"
-#define SESSION_BUFFER_MIN (8u << 10)
 /* In SESSION_CHUNKS, each CPU's events go round this many files of the buffer's size. */
 #define SESSION_CHUNK_FILES 4
 
@@ -30,8 +32,10 @@ struct session_config {
 	const char *destination; /* an absolute path, or the relay's URL */
 	const struct analysis_type *const *analyses; /* those to record for; ends with NULL */
 	enum session_events events;
-	int64_t pid; /* 0 for every VM */
-	uint64_t buffer_size; /* for each CPU, a power of two; 0 to choose one */
+	const GArray *pids; /* see base/ids.h */
+	struct buffers buffers;
+	struct facts *facts; /* NULL without the module's device */
+	struct watchdog_cleanup if_killed;
 };
 
 struct session_loss {
@@ -42,17 +46,24 @@ struct session;
 
 /* Call with signals held. */
 struct session *session_create(const struct session_config *config, GError **err);
-/* Returns once the trace is whole. Frees `session` even if that fails. */
+/*
+ * Returns once the trace is whole. Frees `session` even if that fails. While a CPU is starved, it
+ * only stops the tracing session, and leaves the rest to the watchdog.
+ */
 bool session_destroy(struct session *session, GError **err);
 
 bool session_start(struct session *session, GError **err);
 bool session_stop(struct session *session, GError **err);
+/* Does nothing while a CPU is starved. */
+void session_repeat_statedump(struct session *session);
 
+const struct session_config *session_config(const struct session *session);
+int session_watchdog_pid(const struct session *session);
+/* The pid that made the tracing session or trigger of this name; 0 if the name is not ours. */
+int session_maker(const char *name);
 const char *session_name(const struct session *session);
-/* The filter expression that selects the wanted process, or NULL for all. */
+/* The filter expression that selects the wanted processes, or NULL for all. */
 const char *session_filter(const struct session *session);
-/* The most that the buffers and the metadata can put on disk at once. */
-uint64_t session_capacity(const struct session *session);
 /* The port to which events are streamed, or 0. */
 unsigned int session_relay_port(const struct session *session);
 /* What has been lost since the start. Fails if the session or its daemon is gone. */

@@ -12,12 +12,17 @@
 
 enum {
 	CAPTURE_DURATION,
-	CAPTURE_PID
+	CAPTURE_PID,
+	/* Schema 1 lacks these. */
+	CAPTURE_FLAGS,
+	CAPTURE_RUNNABLE,
 };
 
 static const char *const captures[] = {
 	[CAPTURE_DURATION] = "duration_ns",
 	[CAPTURE_PID] = SCHEMA_FIELD_VM_PID,
+	[CAPTURE_FLAGS] = SCHEMA_FIELD_FLAGS,
+	[CAPTURE_RUNNABLE] = "runnable_us",
 };
 
 struct trigger {
@@ -26,33 +31,65 @@ struct trigger {
 	struct lttng_notification_channel *channel;
 };
 
-static char *slow_filter(const struct session *session, uint64_t threshold_ns, GError **err)
+/* All that an older module can tell, though such a reason may also cover a WFE or a CSR access. */
+static char *no_halt_by_reason(GError **err)
 {
 	g_autoptr(GArray) halts = host_halt_reasons(err);
-	GString *filter;
+	GString *test;
 
 	if (!halts)
 		return NULL;
+	test = g_string_new(NULL);
+	for (guint i = 0; i < halts->len; i++)
+		g_string_append_printf(test, "%s" SCHEMA_FIELD_REASON " != %u", i ? " && " : "",
+				       g_array_index(halts, guint32, i));
+	return g_string_free(test, false);
+}
+
+/*
+ * A halt lasts for as long as the guest likes, so it is slow only if its vCPU then waited too long
+ * for a CPU. The flags mean nothing where the module could not identify the VM.
+ */
+static void append_halt_test(GString *filter, const char *by_reason, uint64_t threshold_ns)
+{
+	if (!host_has_device()) {
+		g_string_append_printf(filter, " && %s", by_reason);
+		return;
+	}
+	g_string_append_printf(filter, " && (" SCHEMA_FIELD_VM_ID " != %d || (%s))",
+			       SCHEMA_VM_UNKNOWN, by_reason);
+	g_string_append_printf(filter,
+			       " && ((" SCHEMA_FIELD_FLAGS " & %d) == 0 || "
+			       "(runnable_us > %" PRIu64 " && runnable_us != %" PRIu32 "))",
+			       SCHEMA_FLAG_HALT, threshold_ns / 1000, UINT32_MAX);
+}
+
+static char *slow_filter(const struct session *session, uint64_t threshold_ns, GError **err)
+{
+	g_autofree char *by_reason = no_halt_by_reason(err);
+	GString *filter;
+
+	if (!by_reason)
+		return NULL;
 	filter = g_string_new(NULL);
 	g_string_printf(filter, "duration_ns > %" PRIu64, threshold_ns);
-	for (guint i = 0; i < halts->len; i++)
-		g_string_append_printf(filter, " && " SCHEMA_FIELD_REASON " != %u",
-				       g_array_index(halts, guint32, i));
+	append_halt_test(filter, by_reason, threshold_ns);
 	if (session_filter(session))
-		g_string_append_printf(filter, " && %s", session_filter(session));
+		g_string_append_printf(filter, " && (%s)", session_filter(session));
 	return g_string_free(filter, false);
 }
 
 static struct lttng_condition *span_condition(const char *filter)
 {
 	struct lttng_event_rule *rule = lttng_event_rule_kernel_tracepoint_create();
+	size_t nr_captures = host_has_device() ? G_N_ELEMENTS(captures) : CAPTURE_FLAGS;
 	struct lttng_condition *condition = NULL;
 
 	if (rule && !lttng_event_rule_kernel_tracepoint_set_name_pattern(rule, SCHEMA_EVENT_SPAN) &&
 	    !lttng_event_rule_kernel_tracepoint_set_filter(rule, filter))
 		condition = lttng_condition_event_rule_matches_create(rule);
 	lttng_event_rule_destroy(rule);
-	for (size_t i = 0; condition && i < G_N_ELEMENTS(captures); i++)
+	for (size_t i = 0; condition && i < nr_captures; i++)
 		lttng_condition_event_rule_matches_append_capture_descriptor(
 			condition, lttng_event_expr_event_payload_field_create(captures[i]));
 	return condition;
@@ -142,6 +179,8 @@ static void add_exit(const struct trigger *trigger, struct lttng_notification *n
 	lttng_trigger_get_name(lttng_notification_get_trigger(notification), &name);
 	if (g_strcmp0(name, trigger->name))
 		return;
+	if (captured(notification, CAPTURE_FLAGS) & SCHEMA_FLAG_HALT)
+		duration = captured(notification, CAPTURE_RUNNABLE) * 1000;
 	slow->count++;
 	if (duration > slow->worst_ns) {
 		slow->worst_ns = duration;

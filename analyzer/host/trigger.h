@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* An LTTng trigger that tells us of each slow exit, halts aside. */
+/* An LTTng trigger that tells us of each slow exit, and of each halt whose wake-up was slow. */
 #ifndef LTTNG_KVM_HOST_TRIGGER_H
 #define LTTNG_KVM_HOST_TRIGGER_H
 

@@ -8,7 +8,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "host/disk.h"
+#include "host/cpus.h"
+
+#define RETRY_S 5
 
 static void remove_trigger(const char *name)
 {
@@ -29,7 +31,13 @@ static void remove_trigger(const char *name)
 	lttng_triggers_destroy(triggers);
 }
 
-static G_NORETURN void watch(int pipe_fd, const char *name, const char *scratch)
+static void clean_files(const struct watchdog_cleanup *cleanup)
+{
+	if (cleanup->call)
+		cleanup->call(cleanup->data);
+}
+
+static G_NORETURN void watch(int pipe_fd, const char *name, const struct watchdog_cleanup *cleanup)
 {
 	int null = open("/dev/null", O_RDWR);
 	char byte;
@@ -43,16 +51,21 @@ static G_NORETURN void watch(int pipe_fd, const char *name, const char *scratch)
 	while (read(pipe_fd, &byte, 1) < 0 && errno == EINTR)
 		;
 	remove_trigger(name);
-	/* Stopping waits for a rotation under way, which could otherwise make `scratch` again. */
-	if (scratch)
-		lttng_stop_tracing(name);
+	/* Stopping waits for a rotation under way, which could otherwise make a folder again. */
+	lttng_stop_tracing(name);
+	if (cpus_any_starved()) {
+		clean_files(cleanup);
+		do
+			sleep(RETRY_S);
+		while (cpus_any_starved());
+	}
 	lttng_destroy_session(name);
-	if (scratch)
-		disk_remove(scratch);
+	clean_files(cleanup);
 	_exit(0);
 }
 
-bool watchdog_start(struct watchdog *watchdog, const char *name, const char *scratch, GError **err)
+bool watchdog_start(struct watchdog *watchdog, const char *name,
+		    const struct watchdog_cleanup *cleanup, GError **err)
 {
 	int ends[2], cause;
 
@@ -61,7 +74,7 @@ bool watchdog_start(struct watchdog *watchdog, const char *name, const char *scr
 	watchdog->pid = fork();
 	if (!watchdog->pid) {
 		close(ends[1]);
-		watch(ends[0], name, scratch);
+		watch(ends[0], name, cleanup);
 	}
 	cause = errno;
 	close(ends[0]);
@@ -79,6 +92,11 @@ void watchdog_stop(struct watchdog *watchdog)
 		return;
 	kill(watchdog->pid, SIGKILL);
 	waitpid(watchdog->pid, NULL, 0);
+	watchdog_release(watchdog);
+}
+
+void watchdog_release(struct watchdog *watchdog)
+{
 	close(watchdog->pipe_fd);
 	watchdog->pid = 0;
 }

@@ -13,12 +13,21 @@ struct watchdog {
 	int pipe_fd; /* never written to: the watchdog sees it close when we end */
 };
 
+/* What to do with the tracing session's files. It may be called twice. */
+struct watchdog_cleanup {
+	void (*call)(const void *data); /* may be NULL */
+	const void *data;
+};
+
 /*
- * Will remove the tracing session and the trigger called `name`, and the folder `scratch`, which
- * may be NULL. It forks, so call it before any thread starts.
+ * Will remove the tracing session and the trigger called `name`. It forks, so call it while we have
+ * no other thread.
  */
-bool watchdog_start(struct watchdog *watchdog, const char *name, const char *scratch, GError **err);
+bool watchdog_start(struct watchdog *watchdog, const char *name,
+		    const struct watchdog_cleanup *cleanup, GError **err);
 /* Ends the watchdog before it cleans up. */
 void watchdog_stop(struct watchdog *watchdog);
+/* Has it clean up, however long that takes, without waiting for it. */
+void watchdog_release(struct watchdog *watchdog);
 
 #endif

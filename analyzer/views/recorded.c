@@ -36,7 +36,7 @@ static bool summarize_folder(const struct recording_config *config,
 	if (model->nr_exits)
 		suggest("report", config->shown);
 	else
-		warning("no guest ran%s", config->session.pid ? " in that process" : "");
+		warning("no guest ran%s", config->session.pids ? " in what --pid chose" : "");
 	return true;
 }
 

@@ -3,17 +3,16 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "host/host.h"
 #include "host/recording.h"
+#include "host/vms.h"
 #include "views/recorded.h"
 
 #define UNSET UINT64_MAX
 #define DEFAULT_SPACING (10 * NS_PER_SECOND)
-#define BUFFER_MAX (UINT64_C(4) << 30)
 
 static const char *output, *url, *buffer_size, *max_disk;
 static uint64_t duration = UNSET, threshold = UNSET, spacing = UNSET;
-static int64_t pid;
+static GArray *pids;
 static bool all, light;
 
 static const struct command_option options[] = {
@@ -31,11 +30,11 @@ static const struct command_option options[] = {
 	  .help = "stop after this long, such as 10s" },
 	{ .name = "pid",
 	  .letter = 'p',
-	  .type = OPTION_NUMBER,
-	  .value = &pid,
+	  .type = OPTION_IDS,
+	  .value = &pids,
 	  .argument = "PID",
 	  .min = 1,
-	  .help = "only the VMs of this process" },
+	  .help = "only the VMs of these processes; repeat it, or give a list" },
 	{ .name = "all",
 	  .type = OPTION_FLAG,
 	  .value = &all,
@@ -58,7 +57,7 @@ static const struct command_option options[] = {
 	  .type = OPTION_DURATION,
 	  .value = &threshold,
 	  .argument = "TIME",
-	  .help = "record to memory; write it out when an exit, halts aside, takes longer" },
+	  .help = "record to memory; write it out when an exit or a wake-up takes longer" },
 	{ .name = "snapshot-every",
 	  .type = OPTION_DURATION,
 	  .value = &spacing,
@@ -72,25 +71,23 @@ static const struct command_option options[] = {
 	{},
 };
 
-/* Bytes, or a number with K, M, G or T. 0 if it isn't a size. */
+/* Bytes, or "64M", "64 MB", "64m", "1.5GiB" and the like, all in powers of 1024. 0 if it is none. */
 static uint64_t parse_size(const char *text)
 {
 	static const char units[] = "KMGT";
-	unsigned int shift = 0;
 	const char *unit;
-	uint64_t number;
+	double bytes;
 	char *end;
 
-	if (!g_ascii_isdigit(*text))
+	if (!g_regex_match_simple("^ *[0-9]+(\\.[0-9]+)? *([KMGT]I?)?B? *$", text, G_REGEX_CASELESS,
+				  0))
 		return 0;
-	number = g_ascii_strtoull(text, &end, 10);
-	if (*end) {
-		unit = strchr(units, g_ascii_toupper(*end));
-		if (!unit || (end[1] && strcmp(end + 1, "iB") != 0))
-			return 0;
-		shift = 10 * (unit - units + 1);
-	}
-	return number > (uint64_t)INT64_MAX >> shift ? 0 : number << shift;
+	bytes = g_ascii_strtod(text, &end);
+	end += strspn(end, " ");
+	unit = *end ? strchr(units, g_ascii_toupper(*end)) : NULL;
+	if (unit)
+		bytes *= (double)(UINT64_C(1) << 10 * (unit - units + 1));
+	return bytes < (double)INT64_MAX ? (uint64_t)bytes : 0;
 }
 
 static bool is_relay_url(const char *text)
@@ -101,7 +98,7 @@ static bool is_relay_url(const char *text)
 
 static const char *misuse(const struct recording_config *config)
 {
-	uint64_t size = config->session.buffer_size;
+	uint64_t size = config->buffer_size;
 
 	if (all && light)
 		return "--all and --light exclude each other";
@@ -113,7 +110,7 @@ static const char *misuse(const struct recording_config *config)
 		return "--snapshot-every and --max-disk need --snapshot-on";
 	if (!duration || !threshold)
 		return "--duration and --snapshot-on must be more than 0";
-	if (buffer_size && (size < SESSION_BUFFER_MIN || size > BUFFER_MAX || (size & (size - 1))))
+	if (buffer_size && (size < BUFFER_MIN || size > BUFFER_MAX || (size & (size - 1))))
 		return "--buffer-size must be a power of two from 8K to 4G";
 	if (max_disk && !config->flight.max_bytes)
 		return "--max-disk must be a size, such as 500M";
@@ -145,8 +142,7 @@ static int run(int argc, char **argv)
 	struct recording_config config = {
 		.session.destination = folder,
 		.session.analyses = analysis_types,
-		.session.buffer_size = buffer_size ? parse_size(buffer_size) : 0,
-		.session.pid = pid,
+		.buffer_size = buffer_size ? parse_size(buffer_size) : 0,
 		.flight.threshold_ns = threshold,
 		.flight.spacing_ns = spacing == UNSET ? DEFAULT_SPACING : spacing,
 		.flight.max_bytes = max_disk ? parse_size(max_disk) : 0,
@@ -163,8 +159,9 @@ static int run(int argc, char **argv)
 		return usage_error("%s", problem);
 	if (argc && !program)
 		return fail("can't run %s: no such command", argv[0]);
-	if (pid && !host_find_process(&config.session.pid, &err))
+	if (!vms_resolve(&pids, &err))
 		return fail_with(err);
+	config.session.pids = pids;
 	if (url) {
 		config.session.output = SESSION_RELAY;
 		config.session.destination = config.shown = url;

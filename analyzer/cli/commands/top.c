@@ -6,6 +6,7 @@
 #include "host/host.h"
 #include "host/signals.h"
 #include "host/status.h"
+#include "host/vms.h"
 #include "views/documents/documents.h"
 #include "views/screen.h"
 
@@ -16,7 +17,8 @@
 static const char *const formats[] = { [FORMAT_TEXT] = "text", [FORMAT_JSON] = "json", NULL };
 
 static uint64_t interval = NS_PER_SECOND;
-static int64_t iterations, pid;
+static int64_t iterations;
+static GArray *pids;
 static bool batch;
 static int format;
 
@@ -36,11 +38,11 @@ static const struct command_option options[] = {
 	  .help = "stop after this many updates" },
 	{ .name = "pid",
 	  .letter = 'p',
-	  .type = OPTION_NUMBER,
-	  .value = &pid,
+	  .type = OPTION_IDS,
+	  .value = &pids,
 	  .argument = "PID",
 	  .min = 1,
-	  .help = "only the VMs of this process" },
+	  .help = "only the VMs of these processes; repeat it, or give a list" },
 	{ .name = "batch",
 	  .letter = 'b',
 	  .type = OPTION_FLAG,
@@ -112,11 +114,11 @@ static int run(int argc, char **argv)
 		return usage_error("--format needs --batch");
 	if (!batch && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
 		return usage_error("top needs a terminal; for scripts, use --batch");
-	if (pid && !host_find_process(&pid, &err))
+	if (!vms_resolve(&pids, &err))
 		return fail_with(err);
 	signals_hold();
 	if (host_prepare(&err))
-		sampler = sampler_create(interval, pid, &err);
+		sampler = sampler_create(interval, pids, &err);
 	if (!sampler)
 		return host_cannot_start(err);
 	ok = batch ? run_batch(sampler, &err) : run_screen(sampler, &err);

@@ -31,6 +31,7 @@ void found(struct finding *finding, enum verdict verdict, const char *format, ..
 	G_GNUC_PRINTF(3, 4);
 /* Adds a step to the fix. A '#' stands for "sudo ", or for nothing if we are root. */
 void fix(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void fix_by_restarting_daemon(struct finding *finding);
 const char *kernel_release(void);
 
 /* system.c */
@@ -38,6 +39,7 @@ void check_kvm(struct finding *finding);
 void check_headers(struct finding *finding);
 void check_daemon(struct finding *finding);
 void check_group(struct finding *finding);
+void check_device(struct finding *finding);
 void check_lockdown(struct finding *finding);
 void check_clock(struct finding *finding);
 
@@ -48,6 +50,14 @@ void check_versions(struct finding *finding);
 void check_signing(struct finding *finding);
 void check_stock_loaded(struct finding *finding);
 void check_stock_kept_out(struct finding *finding);
+
+/* resources.c */
+void check_cpus(struct finding *finding);
+void check_memory(struct finding *finding);
+
+/* daemon.c */
+void check_consumer(struct finding *finding);
+void check_leftovers(struct finding *finding);
 
 /* bpf.c */
 void check_bpf(struct finding *finding);

@@ -6,9 +6,11 @@
 #include <unistd.h>
 
 #include "host/checks/checks.h"
+#include "host/facts.h"
 #include "host/host.h"
 
 #define GROUP "tracing"
+#define PID_FILE "/var/run/lttng/lttng-sessiond.pid"
 #define CLOCKS "/sys/devices/system/clocksource/clocksource0"
 
 static bool has_word(const char *text, const char *word)
@@ -54,13 +56,33 @@ void check_headers(struct finding *finding)
 	fix(finding, "#apt install linux-headers-%s", kernel_release());
 }
 
+static bool has_service(void)
+{
+	return !access("/run/systemd/system", F_OK) &&
+	       !access("/lib/systemd/system/lttng-sessiond.service", F_OK);
+}
+
 static void fix_daemon(struct finding *finding)
 {
-	if (!access("/run/systemd/system", F_OK) &&
-	    !access("/lib/systemd/system/lttng-sessiond.service", F_OK))
+	if (has_service())
 		fix(finding, "#systemctl start lttng-sessiond");
 	else
 		fix(finding, "#lttng-sessiond --daemonize");
+}
+
+void fix_by_restarting_daemon(struct finding *finding)
+{
+	g_autofree char *text = host_read(PID_FILE);
+	int pid = text ? (int)strtol(text, NULL, 10) : 0;
+	g_autofree char *cgroups = host_read("/proc/%d/cgroup", pid);
+
+	/* systemd would not stop a daemon that `record` or `lttng` started. */
+	if (pid <= 0 || (cgroups && strstr(cgroups, "/lttng-sessiond.service"))) {
+		fix(finding, "#systemctl restart lttng-sessiond");
+		return;
+	}
+	fix(finding, "#kill %d && #tail --pid=%d -f /dev/null", pid, pid);
+	fix_daemon(finding);
 }
 
 static bool may_trace(void)
@@ -76,7 +98,7 @@ void check_daemon(struct finding *finding)
 	bool answers = !may_trace() || lttng_session_daemon_alive() == 1;
 
 	/* A user's own daemon would answer too, but can't trace the kernel. */
-	if (answers && (!geteuid() || !access("/var/run/lttng/lttng-sessiond.pid", F_OK))) {
+	if (answers && (!geteuid() || !access(PID_FILE, F_OK))) {
 		found(finding, VERDICT_OK, "root's lttng-sessiond is running");
 	} else if (!program) {
 		found(finding, VERDICT_FAIL, "lttng-sessiond is not installed");
@@ -115,6 +137,24 @@ void check_group(struct finding *finding)
 		found(finding, VERDICT_FAIL,
 		      "you are not in the " GROUP " group; once in, log in again");
 		fix(finding, "#usermod -aG " GROUP " %s", user);
+	}
+}
+
+void check_device(struct finding *finding)
+{
+	if (!host_our_probe_loaded() || !may_trace()) {
+		found(finding, VERDICT_OK, "not checked: it needs our module, and the right to record");
+	} else if (!host_has_device()) {
+		found(finding, VERDICT_WARN,
+		      "the module that is loaded is too old to have " FACTS_DEVICE
+		      ", so traces lack " FACTS_PURPOSE);
+		fix_by_restarting_daemon(finding);
+	} else if (access(FACTS_DEVICE, W_OK)) {
+		found(finding, VERDICT_WARN,
+		      "you can't write to " FACTS_DEVICE ", so your traces lack " FACTS_PURPOSE);
+		fix(finding, "#chgrp " GROUP " " FACTS_DEVICE " && #chmod 660 " FACTS_DEVICE);
+	} else {
+		found(finding, VERDICT_OK, "you can write to " FACTS_DEVICE);
 	}
 }
 

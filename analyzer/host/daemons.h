@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* LTTng's daemons on this host. */
+#ifndef LTTNG_KVM_HOST_DAEMONS_H
+#define LTTNG_KVM_HOST_DAEMONS_H
+
+#include "base/ids.h"
+
+#define DAEMONS_CONSUMER_DIED \
+	"lttng-consumerd has died, and lttng-sessiond starts no other until it is restarted"
+
+/* Adds the pid of each of their processes. */
+void daemons_list(GArray **pids);
+
+#endif

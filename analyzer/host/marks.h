@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What `record` adds to its trace, and when: the facts of the recording, and the vCPUs' rows. */
+#ifndef LTTNG_KVM_HOST_MARKS_H
+#define LTTNG_KVM_HOST_MARKS_H
+
+#include "host/session.h"
+
+struct marks {
+	const struct session_config *config;
+	GArray *recorders; /* our pids, and those of LTTng's daemons */
+};
+
+/* Call it just after the start. */
+void marks_start(struct marks *marks, const struct session *session);
+/* Call it just before a clean stop. */
+void marks_end(struct marks *marks);
+/* Call it before each snapshot: the ring may have lost all that was written earlier. */
+void marks_repeat(struct marks *marks);
+void marks_deinit(struct marks *marks);
+
+#endif
