@@ -67,6 +67,7 @@
 #define SCHEMA_FACT_CPU_QUOTA "cpu.quota"
 #define SCHEMA_FACT_CPU_PERIOD "cpu.period"
 #define SCHEMA_FACT_CPU_THROTTLED "cpu.throttled"
+#define SCHEMA_FACT_CPU_THROTTLED_BEFORE "cpu.throttled.before"
 
 /* `cpu` of a gap that concerns every CPU. */
 #define SCHEMA_GAP_ALL_CPUS (-1)
