@@ -15,7 +15,7 @@ ccflags-remove-y := $(CC_FLAGS_FTRACE)
 
 # Every file of these folders, but of the architectures' files only this one's.
 lkvm-folders := tables probes/lttng probes/kernel probes/kvm probes/consumers probes/backends probes \
-	statedump
+	statedump device
 lkvm-sources := $(filter-out $(src)/probes/backends/typed_%,$(wildcard $(lkvm-folders:%=$(src)/%/*.c))) \
 	$(src)/probes/arch/$(SRCARCH).c \
 	$(or $(wildcard $(src)/probes/backends/typed_$(SRCARCH).c),$(src)/probes/backends/typed_none.c)

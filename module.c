@@ -2,13 +2,16 @@
 /* Loads and unloads the module, and follows KVM's own loading and unloading. */
 #include <linux/module.h>
 
+#include "device/device.h"
 #include "fault.h"
 #include "probes/arming.h"
 #include "probes/consumers/consumers.h"
 #include "probes/kernel/symbols.h"
 #include "probes/kvm/catalog.h"
+#include "probes/kvm/identity.h"
 #include "probes/kvm/locks.h"
 #include "probes/kvm/providers.h"
+#include "probes/lttng/armed.h"
 #include "statedump/statedump.h"
 
 static int lkvm_show_halts(char *page, const struct kernel_param *parameter)
@@ -123,6 +126,7 @@ static int __init lkvm_init(void)
 
 	if (error)
 		return error;
+	lkvm_identity_init();
 	error = lkvm_providers_init();
 	if (error)
 		return error;
@@ -132,28 +136,39 @@ static int __init lkvm_init(void)
 	error = lkvm_gap_init(SCHEMA_EVENT_GAP);
 	if (error)
 		goto exit_proxy;
-	error = lkvm_consumers_init();
+	error = lkvm_armed_init(SCHEMA_EVENT_ARMED);
 	if (error)
 		goto exit_gap;
+	error = lkvm_consumers_init();
+	if (error)
+		goto exit_armed;
 	error = lkvm_statedump_init();
 	if (error)
 		goto exit_consumers;
-	error = lkvm_arming_init();
+	error = lkvm_device_init();
 	if (error)
 		goto exit_statedump;
+	error = lkvm_arming_init();
+	if (error)
+		goto exit_device;
 	/* The last step that may fail: once KVM is seen, LTTng can hold our events. */
 	error = lkvm_fallible(-ENOMEM, register_module_notifier(&lkvm_module_notifier));
 	if (error)
 		goto exit_arming;
+	lkvm_device_register();
 	lkvm_look_for_kvm();
 	return 0;
 
 exit_arming:
 	lkvm_arming_exit();
+exit_device:
+	lkvm_device_exit();
 exit_statedump:
 	lkvm_statedump_exit();
 exit_consumers:
 	lkvm_consumers_exit();
+exit_armed:
+	lkvm_armed_exit();
 exit_gap:
 	lkvm_gap_exit();
 exit_proxy:
@@ -167,17 +182,20 @@ static void __exit lkvm_exit(void)
 {
 	/* Before anything that can wait: LTTng must not take an event from now on. */
 	lkvm_providers_exit();
+	lkvm_device_unregister();
 	/*
 	 * Disarm before removing the notifier. Disarming unpins KVM, which can then be unloaded at
 	 * once; the notifier makes that unload wait until we have finished with KVM's events.
 	 */
 	lkvm_arming_exit();
 	unregister_module_notifier(&lkvm_module_notifier);
+	lkvm_device_exit();
 	lkvm_statedump_exit();
 	mutex_lock(&lkvm_catalog_mutex);
 	lkvm_catalog_destroy();
 	mutex_unlock(&lkvm_catalog_mutex);
 	lkvm_consumers_exit();
+	lkvm_armed_exit();
 	lkvm_gap_exit();
 	lkvm_proxy_exit();
 }

@@ -75,5 +75,7 @@
 #define SCHEMA_VCPU_UNKNOWN 0xffffffffu
 /* `vm_id` then, too. It says that `exit_count` and `exit_flags` are unknown as well. */
 #define SCHEMA_VM_UNKNOWN 0
+/* A span's `runnable_us` where it is not known, as when the vCPU changed thread. */
+#define SCHEMA_RUNNABLE_UNKNOWN 0xffffffffu
 
 #endif

@@ -9,7 +9,7 @@ KERNELRELEASE_TARGET = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 MODULE_ARCH := $(shell echo $(or $(ARCH),$(shell uname -m)) | \
 	sed 's/x86_64/x86/; s/aarch64/arm64/; s/riscv64/riscv/')
 MODULE_KO := lttng-probe-kvm-$(MODULE_ARCH).ko
-MODULE_FOLDERS := tables probes $(patsubst %/,%,$(filter %/,$(wildcard probes/*/))) statedump
+MODULE_FOLDERS := tables probes $(patsubst %/,%,$(filter %/,$(wildcard probes/*/))) statedump device
 MODULE_SOURCES := Makefile VERSION Kbuild module.c fault.c mk/module.mk \
 	$(wildcard share/modprobe* include/*.h include/compat/* $(MODULE_FOLDERS:%=%/*.[ch]))
 

@@ -21,6 +21,7 @@
 #include "probes/kvm/abi.h"
 #include "probes/kvm/catalog.h"
 #include "probes/kvm/locks.h"
+#include "probes/lttng/armed.h"
 
 #define POLL_PERIOD (HZ / 10)
 
@@ -91,19 +92,42 @@ const char *lkvm_arming_lane(void)
 	return READ_ONCE(lkvm_arming_exit_backend)->lane;
 }
 
+static void lkvm_arming_tell_consumers(void)
+{
+	const struct lkvm_event *entry = lkvm_catalog.by_role[LKVM_ROLE_ENTRY];
+	const struct lkvm_event *exit = lkvm_catalog.by_role[LKVM_ROLE_EXIT];
+
+	if (entry && exit)
+		lkvm_consumers_set_coverage(min(entry->coverage, exit->coverage));
+}
+
+static void lkvm_arming_set_coverage(struct lkvm_event *event, enum lkvm_coverage coverage)
+{
+	event->coverage = coverage;
+	lkvm_armed_set(event->type, coverage != LKVM_COVERAGE_NONE);
+	lkvm_arming_tell_consumers();
+}
+
 /* False if it should be tried again. */
 static bool lkvm_arming_arm(struct lkvm_event *event)
 {
+	const struct lkvm_backend *backend = lkvm_arming_backend_of(event);
 	bool is_complete = false;
-	int error =
-		lkvm_event_pin(event) ?: lkvm_arming_backend_of(event)->attach(event, &is_complete);
+	int error = lkvm_event_pin(event) ?: backend->attach(event, &is_complete);
 
 	lkvm_gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, error);
+	/* Gaps tell of the hits that an armed event may still miss. */
+	if (is_complete || !error)
+		lkvm_arming_set_coverage(event,
+					 !backend->counts_misses || backend->counts_misses(event)
+						 ? LKVM_COVERAGE_EXACT
+						 : LKVM_COVERAGE_ARMED);
 	return is_complete;
 }
 
 static void lkvm_arming_disarm(struct lkvm_event *event)
 {
+	lkvm_arming_set_coverage(event, LKVM_COVERAGE_NONE);
 	lkvm_arming_backend_of(event)->detach(event);
 	lkvm_event_unpin(event);
 }
@@ -126,6 +150,7 @@ static void lkvm_arming_arm_needed(struct work_struct *work)
 		lkvm_arming_must_retry |= !lkvm_arming_arm(event);
 		any = true;
 	}
+	lkvm_armed_update();
 	if (any)
 		queue_delayed_work(lkvm_arming_queue, &lkvm_arming_poll_work, POLL_PERIOD);
 unlock:
@@ -140,6 +165,7 @@ static void lkvm_arming_disarm_unneeded(struct work_struct *work)
 	mutex_lock(&lkvm_arming_mutex);
 	if (!lkvm_arming_kvm_is_live)
 		goto unlock;
+	lkvm_armed_update();
 	lkvm_consumers_stop_disabled();
 	lkvm_for_each_event(event) {
 		if (lkvm_consumers_need(event))
@@ -156,8 +182,8 @@ unlock:
 }
 
 /*
- * Polls for changes that the kernel announces to nobody, such as a new BPF program or an unstable
- * clock, and retries what failed. It runs only while something is enabled.
+ * Polls for changes that the kernel announces to nobody, such as a new BPF program, a second
+ * listener or an unstable clock, and retries what failed. It runs only while something is enabled.
  */
 static void lkvm_arming_poll(struct work_struct *work)
 {
@@ -168,11 +194,16 @@ static void lkvm_arming_poll(struct work_struct *work)
 	if (!lkvm_arming_kvm_is_live)
 		goto unlock;
 	lkvm_for_each_event(event) {
-		if (lkvm_arming_backend_of(event)->poll && lkvm_consumers_need(event))
-			any |= lkvm_arming_backend_of(event)->poll(event);
+		if (!lkvm_consumers_need(event))
+			continue;
+		if (lkvm_arming_backend_of(event)->poll)
+			lkvm_arming_backend_of(event)->poll(event);
+		any = true;
 	}
 	any |= lkvm_consumers_start();
+	lkvm_arming_tell_consumers();
 	lkvm_gap_repeat_for_new_listeners();
+	lkvm_armed_update();
 	if (lkvm_arming_must_retry)
 		queue_work(lkvm_arming_queue, &lkvm_arming_arm_work);
 	else if (any)

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "compat/kvm.h"
 #include "probes/arch/arch.h"
 #include "probes/arming.h"
 #include "probes/kvm/abi.h"
 #include "probes/kvm/catalog.h"
-#include "probes/kvm/vcpus.h"
 #include "probes/lttng/writer.h"
 #include "statedump/rows.h"
 
@@ -30,7 +28,6 @@ enum row {
 	ROW_HOST,
 	ROW_ENUM,
 	ROW_ENUM_FIELD,
-	ROW_VCPU,
 	ROW_CLOCK,
 	NR_ROWS
 };
@@ -60,12 +57,6 @@ static const struct lkvm_field_spec lkvm_rows_enum_field_fields[] = {
 	LKVM_INTEGER_FIELD("when_value", u64),
 };
 
-static const struct lkvm_field_spec lkvm_rows_vcpu_fields[] = {
-	LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_PID, s32),  LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_TID, s32),
-	LKVM_INTEGER_FIELD(SCHEMA_FIELD_VCPU_ID, u32), LKVM_INTEGER_FIELD("tsc_offset", u64),
-	LKVM_INTEGER_FIELD("tsc_ratio", u64),	       LKVM_INTEGER_FIELD("tsc_shift", u8),
-};
-
 static const struct lkvm_field_spec lkvm_rows_clock_fields[] = {
 	LKVM_INTEGER_FIELD("counter", u64),
 	LKVM_INTEGER_FIELD("khz", u64),
@@ -82,8 +73,6 @@ static const struct {
 		       ARRAY_SIZE(lkvm_rows_enum_fields) },
 	[ROW_ENUM_FIELD] = { SCHEMA_EVENT_ENUM_FIELD, lkvm_rows_enum_field_fields,
 			     ARRAY_SIZE(lkvm_rows_enum_field_fields) },
-	[ROW_VCPU] = { SCHEMA_EVENT_VCPU, lkvm_rows_vcpu_fields,
-		       ARRAY_SIZE(lkvm_rows_vcpu_fields) },
 	[ROW_CLOCK] = { SCHEMA_EVENT_CLOCK, lkvm_rows_clock_fields,
 			ARRAY_SIZE(lkvm_rows_clock_fields) },
 };
@@ -122,46 +111,27 @@ static void lkvm_rows_write_uses(const struct lttng_kernel_session *session)
 					  TEXT(use->when_field), NUMBER(use->when_value));
 }
 
-static void lkvm_rows_write_clock(const struct lttng_kernel_session *session)
+void lkvm_rows_write_clock(const struct lttng_kernel_session *session)
 {
 	unsigned long flags;
 	u64 counter, khz;
+	unsigned int i;
 
-	local_irq_save(flags);
-	counter = lkvm_arch_clocks.read_counter(&khz);
-	WRITE_ROW(ROW_CLOCK, session, NUMBER(counter), NUMBER(khz));
-	local_irq_restore(flags);
-}
-
-static void lkvm_rows_write_vcpu(struct kvm_vcpu *vcpu, pid_t pid, const void *session)
-{
-	struct lkvm_guest_clock clock = lkvm_arch_clocks.guest_clock(vcpu);
-
-	WRITE_ROW(ROW_VCPU, session, NUMBER(pid), NUMBER(lkvm_compat_vcpu_tid(vcpu)),
-		  NUMBER(vcpu->vcpu_id), NUMBER(clock.offset), NUMBER(clock.ratio),
-		  NUMBER(clock.shift));
+	for (i = 0; i < NR_CLOCK_ROWS; i++) {
+		local_irq_save(flags);
+		counter = lkvm_arch_clocks.read_counter(&khz);
+		WRITE_ROW(ROW_CLOCK, session, NUMBER(counter), NUMBER(khz));
+		local_irq_restore(flags);
+	}
 }
 
 void lkvm_rows_write(const struct lttng_kernel_session *session)
 {
-	unsigned int i;
-	bool wants_vcpus;
-	int error;
-
 	WRITE_ROW(ROW_HOST, session, NUMBER(SCHEMA_VERSION), TEXT(lkvm_arch_host.name),
 		  TEXT(lkvm_arch_host.isa()), TEXT(lkvm_arming_lane()));
 	lkvm_rows_write_maps(session);
 	lkvm_rows_write_uses(session);
-	for (i = 0; i < NR_CLOCK_ROWS; i++)
-		lkvm_rows_write_clock(session);
-
-	/* Finding vCPUs is the one costly part. */
-	preempt_disable();
-	wants_vcpus = lkvm_writer_records(lkvm_rows_types[ROW_VCPU], session);
-	preempt_enable();
-	error = wants_vcpus ? lkvm_vcpus_visit(lkvm_rows_write_vcpu, session) : 0;
-	if (error)
-		lkvm_gap_note(lkvm_rows_types[ROW_VCPU], session, error);
+	lkvm_rows_write_clock(session);
 }
 
 int lkvm_rows_init(void)

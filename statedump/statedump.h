@@ -8,5 +8,10 @@ void lkvm_statedump_exit(void);
 
 /* For tracing sessions that started before our events existed, and so have had no rows. */
 void lkvm_statedump_to_all(void);
+/*
+ * Writes the clock and the vCPUs' rows to every tracing session that takes them. Returns as
+ * lkvm_vcpu_rows_wait() does.
+ */
+int lkvm_statedump_vcpus(void);
 
 #endif

@@ -6,6 +6,8 @@ feature = $(if $(shell grep -lsF '$(2)' $(3)),-DHAVE_$(1))
 
 compat-flags := \
 	$(call feature,VCPU_PID_LOCK,pid_lock,$(srctree)/include/linux/kvm_host.h) \
+	$(call feature,WANTS_TO_RUN,wants_to_run,$(srctree)/include/linux/kvm_host.h) \
+	$(call feature,VM_VCPU_FEATURES,__vcpu_has_feature,$(srctree)/arch/arm64/include/asm/kvm_host.h) \
 	$(call feature,VM_TIMER_DATA,arch_timer_vm_data,$(srctree)/include/kvm/arm_arch_timer.h) \
 	$(call feature,VCPU_REGS_RIP,VCPU_REGS_RIP,$(srctree)/arch/x86/include/asm/kvm_host.h) \
 	$(call feature,SMEP_ANDNOT_WP,smep_andnot_wp:,$(srctree)/arch/x86/include/asm/kvm_host.h) \

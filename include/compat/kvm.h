@@ -23,6 +23,16 @@ static inline pid_t lkvm_compat_vcpu_tid(struct kvm_vcpu *vcpu)
 #endif
 }
 
+/* Whether a thread is inside KVM_RUN. Before Linux 6.11, any ioctl on the vCPU looks the same. */
+static inline bool lkvm_compat_vcpu_is_in_run(struct kvm_vcpu *vcpu)
+{
+#ifdef HAVE_WANTS_TO_RUN
+	return READ_ONCE(vcpu->wants_to_run);
+#else
+	return mutex_is_locked(&vcpu->mutex);
+#endif
+}
+
 #ifdef CONFIG_X86
 /* Linux 7.2 took RIP out of the array of registers. */
 #ifdef HAVE_VCPU_REGS_RIP
@@ -47,6 +57,27 @@ static inline pid_t lkvm_compat_vcpu_tid(struct kvm_vcpu *vcpu)
 #define lkvm_compat_counter_offset(vcpu) ((vcpu)->kvm->arch.timer_data.voffset)
 #else
 #define lkvm_compat_counter_offset(vcpu) __vcpu_sys_reg(vcpu, CNTVOFF_EL2)
+#endif
+
+/*
+ * Whether the vCPU runs a guest of its own: it has an EL2, and is neither there nor in that
+ * hypervisor's user space. KVM's own is_hyp_ctxt() can call functions that aren't exported.
+ */
+#if defined(KVM_ARM_VCPU_HAS_EL2) && defined(HAVE_VM_VCPU_FEATURES)
+#define LKVM_COMPAT_HAS_NESTING true
+#define lkvm_compat_is_nested(vcpu)                                            \
+	(vcpu_has_feature(vcpu, KVM_ARM_VCPU_HAS_EL2) && !vcpu_is_el2(vcpu) && \
+	 !(ctxt_sys_reg(&(vcpu)->arch.ctxt, HCR_EL2) & HCR_TGE))
+#else
+#define LKVM_COMPAT_HAS_NESTING false
+#define lkvm_compat_is_nested(vcpu) false
+#endif
+
+/* From Linux 6.4 a guest can call PSCI with SMC, as well as with HVC. */
+#ifdef KVM_ARM_VM_SMCCC_CTRL
+#define LKVM_COMPAT_PSCI_BY_SMC true
+#else
+#define LKVM_COMPAT_PSCI_BY_SMC false
 #endif
 #endif
 

@@ -16,8 +16,8 @@
  * 6. Add a guest that counts its exits, tests/guest/ARCH.c, and a target in tests/lab/targets.py.
  *
  * The kernel must be 64-bit, and its KVM must have the tracepoints kvm_entry and kvm_exit, fire
- * them with the vCPU loaded, and count exits in vcpu->stat.exits. docs/architecture.md has the
- * analyzer's steps.
+ * them with the vCPU loaded, and count exits in vcpu->stat.exits as probes/kvm/identity.h expects.
+ * docs/architecture.md has the analyzer's steps.
  */
 #ifndef LTTNG_KVM_PROBES_ARCH_ARCH_H
 #define LTTNG_KVM_PROBES_ARCH_ARCH_H
@@ -35,12 +35,16 @@ struct lkvm_arch_host {
 
 /* How to read the kernel's kvm_exit event. */
 struct lkvm_arch_exits {
-	/* The one or two fields from which reason() computes `reason`. An absent one is 0. */
+	/* The one or two fields that reason() and flags() take. An absent one is 0. */
 	const char *reason_fields[2];
 	u32 (*reason)(u64 first, u64 second);
+	/* `exit_flags`. Called at the exit, while the vCPU's registers are as the guest left them. */
+	u16 (*flags)(struct kvm_vcpu *vcpu, u64 first, u64 second);
+	/* The bits that flags() can set. */
+	u16 known_flags;
 	/* The field with the guest's instruction address. */
 	const char *rip_field;
-	/* The symbols of the reasons with which a guest waits for an interrupt. */
+	/* The symbols of the reasons that are usually halts, for kvm_halt_reason. */
 	const char *halts[3];
 };
 

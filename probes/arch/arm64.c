@@ -68,6 +68,8 @@ const struct lkvm_arch_exits lkvm_arch_exits = {
 	.reason_fields = { "ret", "esr_ec" },
 	.rip_field = "vcpu_pc",
 	.reason = lkvm_arm64_reason,
+	.flags = lkvm_arm64_flags,
+	.known_flags = SCHEMA_FLAG_HALT | (LKVM_COMPAT_HAS_NESTING ? SCHEMA_FLAG_NESTED : 0),
 	.halts = { "WFx" },
 };
 

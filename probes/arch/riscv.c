@@ -92,10 +92,11 @@ const struct lkvm_arch_host lkvm_arch_host = {
 };
 
 const struct lkvm_arch_exits lkvm_arch_exits = {
-	.reason_fields = { "scause" },
+	.reason_fields = { "scause", "stval" },
 	.rip_field = "sepc",
 	.reason = lkvm_riscv_reason,
-	/* The cause of WFI, and also of a CSR access that KVM emulates: both count as halts. */
+	.flags = lkvm_riscv_flags,
+	.known_flags = SCHEMA_FLAG_HALT,
 	.halts = { "EXC_VIRTUAL_INST_FAULT" },
 };
 

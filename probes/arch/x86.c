@@ -97,6 +97,8 @@ const struct lkvm_arch_exits lkvm_arch_exits = {
 	.reason_fields = { "exit_reason", "isa" },
 	.rip_field = "guest_rip",
 	.reason = lkvm_x86_reason,
+	.flags = lkvm_x86_flags,
+	.known_flags = SCHEMA_FLAG_HALT | SCHEMA_FLAG_NESTED,
 	.halts = { "HLT", "hlt", "idle-halt" },
 };
 

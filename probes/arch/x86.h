@@ -6,9 +6,16 @@
 #include <linux/kvm_host.h>
 #include <asm/cpufeature.h>
 
+#include "schema.h"
+
 /* Values of kvm_exit's `isa`, which user space has relied on since Linux 2.6.38. */
 #define LKVM_ISA_VMX 1
 #define LKVM_ISA_SVM 2
+
+/* From the processors' manuals. Older kernels don't name the last. */
+#define LKVM_VMX_HLT 12
+#define LKVM_SVM_HLT 0x78
+#define LKVM_SVM_IDLE_HLT 0xa6
 
 static inline bool lkvm_x86_is_svm(void)
 {
@@ -18,6 +25,17 @@ static inline bool lkvm_x86_is_svm(void)
 static inline u32 lkvm_x86_reason(u64 exit_reason, u64 isa)
 {
 	return isa == LKVM_ISA_VMX ? exit_reason & 0xffff : exit_reason;
+}
+
+static __always_inline u16 lkvm_x86_flags(struct kvm_vcpu *vcpu, u64 exit_reason, u64 isa)
+{
+	u32 reason = lkvm_x86_reason(exit_reason, isa);
+	u16 flags = vcpu->arch.hflags & HF_GUEST_MASK ? SCHEMA_FLAG_NESTED : 0;
+
+	if (isa == LKVM_ISA_VMX ? reason == LKVM_VMX_HLT
+				: reason == LKVM_SVM_HLT || reason == LKVM_SVM_IDLE_HLT)
+		flags |= SCHEMA_FLAG_HALT;
+	return flags;
 }
 
 #endif

@@ -29,8 +29,14 @@ struct lkvm_backend {
 	/* Stops the hits, if any, and waits for those in progress: a grace period or two. */
 	void (*detach)(struct lkvm_event *event);
 
-	/* Optional. Brings a needed event's gaps up to date. True if it should be called again. */
-	bool (*poll)(struct lkvm_event *event);
+	/*
+	 * Absent if an attached backend can't miss a hit. Otherwise it says whether each hit that is
+	 * missed from now on goes to lkvm_consumers_count_missed().
+	 */
+	bool (*counts_misses)(const struct lkvm_event *event);
+
+	/* Optional. Brings a needed event's gaps up to date. */
+	void (*poll)(struct lkvm_event *event);
 
 	/*
 	 * Optional. Called under the CPU hotplug lock: before `cpu` starts, and once it runs. A

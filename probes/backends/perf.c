@@ -70,9 +70,11 @@ lkvm_perf_deliver(struct perf_event *perf, struct perf_sample_data *data, enum l
 		hit.adds_vcpu_id = event->adds_vcpu_id;
 	}
 	if (role == LKVM_ROLE_EXIT) {
-		hit.reason =
-			lkvm_arch_exits.reason(lkvm_layout_read(event->reason_from[0], record),
-					       lkvm_layout_read(event->reason_from[1], record));
+		u64 first = lkvm_layout_read(event->reason_from[0], record);
+		u64 second = lkvm_layout_read(event->reason_from[1], record);
+
+		hit.reason = lkvm_arch_exits.reason(first, second);
+		hit.flags = hit.vcpu ? lkvm_arch_exits.flags(hit.vcpu, first, second) : 0;
 		hit.guest_rip = lkvm_layout_read(event->guest_rip, record);
 	}
 	lkvm_consume(event, hit);
@@ -135,10 +137,8 @@ static bool lkvm_perf_attach_cpu(struct lkvm_event *event, unsigned int cpu)
 	 * Release the old counter after making the new one, because releasing a tracepoint's last
 	 * counter is slow. Disable it first, so that no hit can be delivered twice.
 	 */
-	if (old) {
-		lkvm_witness_start(event);
+	if (old)
 		perf_event_disable(old);
-	}
 	new = lkvm_perf_create_counter(event, cpu);
 	if (old)
 		perf_event_release_kernel(old);
@@ -159,22 +159,16 @@ static void lkvm_perf_set_attached(struct lkvm_event *event, bool value)
 	spin_unlock(&lkvm_perf_hotplug_lock);
 }
 
-/*
- * A BPF program on the tracepoint can hide hits from every counter. If there is one, this starts
- * the witness and returns -EBUSY.
- */
+/* A BPF program on the tracepoint can hide hits from every counter. */
 static int lkvm_perf_check_bpf(struct lkvm_event *event)
 {
-	if (!rcu_access_pointer(event->file->event_call->prog_array))
-		return 0;
-	lkvm_witness_start(event);
-	return -EBUSY;
+	return rcu_access_pointer(event->file->event_call->prog_array) ? -EBUSY : 0;
 }
 
 static int lkvm_perf_attach(struct lkvm_event *event, bool *is_complete)
 {
 	struct attachment *attachment = lkvm_perf_attachment_of(event);
-	bool complete = true, any_offline = false;
+	bool complete = true;
 	unsigned int cpu;
 
 	lockdep_assert_held(&lkvm_arming_mutex);
@@ -195,19 +189,13 @@ static int lkvm_perf_attach(struct lkvm_event *event, bool *is_complete)
 			complete &= lkvm_perf_attach_cpu(event, cpu);
 			continue;
 		}
-		any_offline |= cpu_present(cpu);
 		spin_lock(&lkvm_perf_hotplug_lock);
 		if (!cpu_online(cpu))
 			lkvm_gap_set(event->gaps, cpu, 0);
 		spin_unlock(&lkvm_perf_hotplug_lock);
 	}
-	/*
-	 * A CPU that comes online runs tasks before we can give it counters. So the witness starts
-	 * as soon as any CPU is offline.
-	 */
-	if (any_offline || !complete)
-		complete &= lkvm_witness_start(event);
-	*is_complete = complete;
+	/* After the counters, or it would count the hits from before the event was armed. */
+	*is_complete = lkvm_witness_start(event) && complete;
 	return lkvm_perf_check_bpf(event);
 }
 
@@ -231,13 +219,11 @@ static void lkvm_perf_detach(struct lkvm_event *event)
 }
 
 /* The kernel tells nobody when a BPF program is attached or detached. */
-static bool lkvm_perf_poll(struct lkvm_event *event)
+static void lkvm_perf_poll(struct lkvm_event *event)
 {
 	lockdep_assert_held(&lkvm_arming_mutex);
-	if (!lkvm_perf_attachment_of(event)->counters)
-		return false;
-	lkvm_gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, lkvm_perf_check_bpf(event));
-	return true;
+	if (lkvm_perf_attachment_of(event)->counters)
+		lkvm_gap_set(event->gaps, SCHEMA_GAP_ALL_CPUS, lkvm_perf_check_bpf(event));
 }
 
 /* The CPU lost its counters when it went offline. Its gaps stay open until the next attach. */
@@ -259,6 +245,7 @@ const struct lkvm_backend lkvm_perf_backend = {
 	.lane = "mirror",
 	.attach = lkvm_perf_attach,
 	.detach = lkvm_perf_detach,
+	.counts_misses = lkvm_witness_is_on,
 	.poll = lkvm_perf_poll,
 	.cpu_prepare = lkvm_witness_cpu_prepare,
 	.cpu_online = lkvm_perf_on_cpu_online,

@@ -30,9 +30,11 @@ static void lkvm_typed_on_exit(void *data, const struct kvm_cpu_trap *trap)
 {
 	struct exit_record record = { trap->sepc, trap->scause, trap->stval, trap->htval,
 				      trap->htinst };
+	struct kvm_vcpu *vcpu = lkvm_current_vcpu();
 
-	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = lkvm_current_vcpu(),
+	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = vcpu,
 			   .adds_vcpu_id = true, .reason = lkvm_riscv_reason(trap->scause, 0),
+			   .flags = vcpu ? lkvm_riscv_flags(vcpu, trap->scause, trap->stval) : 0,
 			   .guest_rip = trap->sepc);
 }
 

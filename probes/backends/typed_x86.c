@@ -83,6 +83,7 @@ static noinline void lkvm_typed_record_exit(struct kvm_vcpu *vcpu, u32 isa)
 	lkvm_typed_read_exit(vcpu, isa, &record);
 	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = vcpu,
 			   .reason = lkvm_x86_reason(record.exit_reason, isa),
+			   .flags = lkvm_x86_flags(vcpu, record.exit_reason, isa),
 			   .guest_rip = record.guest_rip);
 }
 
@@ -91,7 +92,8 @@ static noinline void lkvm_typed_report_exit(struct kvm_vcpu *vcpu, u32 isa)
 	struct exit_record record __uninitialized;
 
 	lkvm_typed_read_exit(vcpu, isa, &record);
-	lkvm_consume_vcpu_exit(vcpu, lkvm_x86_reason(record.exit_reason, isa), record.guest_rip);
+	lkvm_consume_vcpu_exit(vcpu, lkvm_x86_reason(record.exit_reason, isa), record.guest_rip,
+			       lkvm_x86_flags(vcpu, record.exit_reason, isa));
 }
 
 /*

@@ -54,10 +54,15 @@ bool lkvm_witness_start(struct lkvm_event *event)
 	return lkvm_witness_attached[event->role];
 }
 
-void lkvm_witness_stop(struct lkvm_event *event)
+bool lkvm_witness_is_on(const struct lkvm_event *event)
 {
 	lockdep_assert_held(&lkvm_arming_mutex);
-	if (event->role == LKVM_ROLE_OTHER || !lkvm_witness_attached[event->role])
+	return event->role != LKVM_ROLE_OTHER && lkvm_witness_attached[event->role];
+}
+
+void lkvm_witness_stop(struct lkvm_event *event)
+{
+	if (!lkvm_witness_is_on(event))
 		return;
 	tracepoint_probe_unregister(event->file->event_call->tp, lkvm_witness_probe, event);
 	/* The probe may still be running, and KVM must stay until it is done. */

@@ -5,8 +5,12 @@
  * backend sets a per-CPU mark at each hit, and the witness, which runs next, clears it. If the
  * witness finds no mark, perf dropped the hit, and the consumers count it as discarded.
  *
- * Other events get no witness. Readers time no exit across a discard, so counting the loss of a
- * lesser event would cost them good measurements.
+ * KVM's count of exits can't do this job. It shows a loss only at a later hit, and a BPF program
+ * that hides them all leaves none. Nor does it tell a hit that perf dropped from an entry that KVM
+ * counted and put off, across which a span must go on.
+ *
+ * Other events get no witness: LTTng counts discards for a whole channel, so readers would take the
+ * loss of a lesser event for a loss of exits.
  */
 #ifndef LTTNG_KVM_PROBES_BACKENDS_WITNESS_H
 #define LTTNG_KVM_PROBES_BACKENDS_WITNESS_H
@@ -35,6 +39,7 @@ void lkvm_witness_cpu_prepare(unsigned int cpu);
  * The event is pinned. Does nothing if it has a witness or can't have one. False: try again later.
  */
 bool lkvm_witness_start(struct lkvm_event *event);
+bool lkvm_witness_is_on(const struct lkvm_event *event);
 /* Takes an RCU grace period, if there is a witness. */
 void lkvm_witness_stop(struct lkvm_event *event);
 

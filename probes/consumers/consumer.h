@@ -14,7 +14,7 @@
 struct kvm_vcpu;
 
 /* Room for the fields that we add after the kernel's. */
-#define LKVM_HIT_TAIL_SIZE (4 * sizeof(u32))
+#define LKVM_HIT_TAIL_SIZE (6 * sizeof(u32) + sizeof(u16))
 
 /* One firing of a tracepoint. It is passed by value to inline code, so its constants fold away. */
 struct lkvm_hit {
@@ -34,6 +34,7 @@ struct lkvm_hit {
 	struct kvm_vcpu *vcpu;
 	/* Exit only. */
 	u32 reason;
+	u16 flags;
 	u64 guest_rip;
 };
 
@@ -61,6 +62,11 @@ struct lkvm_consumer {
 	 */
 	void (*start)(void);
 	void (*stop)(void);
+	/*
+	 * Gives the worse coverage of entry and exit, under lkvm_arming_mutex. Called after it has
+	 * risen, before it falls, and after each start().
+	 */
+	void (*set_coverage)(enum lkvm_coverage coverage);
 };
 
 #endif

@@ -94,6 +94,16 @@ void lkvm_consumers_stop_all(void)
 			lkvm_consumers[i]->stop();
 }
 
+void lkvm_consumers_set_coverage(enum lkvm_coverage coverage)
+{
+	unsigned int i;
+
+	lockdep_assert_held(&lkvm_arming_mutex);
+	for (i = 0; i < NR_CONSUMERS; i++)
+		if (lkvm_consumers[i]->set_coverage)
+			lkvm_consumers[i]->set_coverage(coverage);
+}
+
 void lkvm_consumers_count_missed(const struct lkvm_event *event, struct kvm_vcpu *vcpu)
 {
 	unsigned int i;

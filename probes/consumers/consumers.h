@@ -11,25 +11,26 @@ void lkvm_consumers_exit(void);
 /* The event types that consumers make from entries and exits. The list ends with NULL. */
 struct lkvm_event_type *const *lkvm_consumers_event_types(void);
 
-/* These four are called under lkvm_arming_mutex. */
+/* These five are called under lkvm_arming_mutex. */
 bool lkvm_consumers_need(const struct lkvm_event *event);
 /* Starts those that are enabled. True if there is one, and so this should be called again. */
 bool lkvm_consumers_start(void);
 void lkvm_consumers_stop_disabled(void);
 void lkvm_consumers_stop_all(void);
+void lkvm_consumers_set_coverage(enum lkvm_coverage coverage);
 
 /* A backend calls the rest inside a probe. */
 
 void lkvm_consumers_count_missed(const struct lkvm_event *event, struct kvm_vcpu *vcpu);
 
 /*
- * The vCPU consumers are those that need only the vCPU, the reason and the guest's address, and no
- * payload. While lkvm_record_is_on() is false, a backend may save itself the payload, and call
+ * The vCPU consumers are those that need only the vCPU and the exit's reason, address and flags,
+ * and no payload. While lkvm_record_is_on() is false, a backend may save itself the payload, and call
  * these two in place of lkvm_consume().
  */
-static __always_inline void lkvm_consume_vcpu_exit(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip)
+static __always_inline void lkvm_consume_vcpu_exit(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip, u16 flags)
 {
-	lkvm_span_begin(vcpu, reason, guest_rip);
+	lkvm_span_begin(vcpu, reason, guest_rip, flags);
 }
 
 static __always_inline void lkvm_consume_vcpu_entry(struct kvm_vcpu *vcpu)
@@ -50,7 +51,7 @@ static __always_inline void lkvm_consume(const struct lkvm_event *event, const s
 	if (hit.role == LKVM_ROLE_OTHER || !lkvm_vcpu_consumers_are_on() || !hit.vcpu)
 		return;
 	if (hit.role == LKVM_ROLE_EXIT)
-		lkvm_consume_vcpu_exit(hit.vcpu, hit.reason, hit.guest_rip);
+		lkvm_consume_vcpu_exit(hit.vcpu, hit.reason, hit.guest_rip, hit.flags);
 	else
 		lkvm_consume_vcpu_entry(hit.vcpu);
 }

@@ -6,6 +6,7 @@
 #include <linux/kvm_host.h>
 
 #include "probes/consumers/consumer.h"
+#include "probes/kvm/identity.h"
 #include "probes/lttng/writer_inline.h"
 #include "unpadded.h"
 
@@ -21,6 +22,22 @@ static __always_inline char *lkvm_record_append(char *end, u32 value)
 {
 	lkvm_unpadded_write(end, sizeof(value), value);
 	return end + sizeof(value);
+}
+
+static __always_inline char *lkvm_record_append_identity(char *end, const struct lkvm_hit hit)
+{
+	u32 vm_id = SCHEMA_VM_UNKNOWN, exit_count = 0;
+
+	if (likely(hit.vcpu)) {
+		vm_id = lkvm_identity_cached_vm_id(hit.vcpu);
+		exit_count = hit.role == LKVM_ROLE_EXIT ? lkvm_identity_exits_at_exit(hit.vcpu)
+							: lkvm_identity_exits(hit.vcpu);
+	}
+	end = lkvm_record_append(lkvm_record_append(end, vm_id), exit_count);
+	if (hit.role != LKVM_ROLE_EXIT)
+		return end;
+	lkvm_unpadded_write(end, sizeof(hit.flags), hit.flags);
+	return end + sizeof(hit.flags);
 }
 
 /* Appends our fields in the order in which lkvm_event_describe() declares them. */
@@ -39,6 +56,8 @@ static __always_inline void lkvm_record_hit(const struct lkvm_event *event,
 		end = lkvm_record_append(end, hit.reason);
 	end = lkvm_record_append(end, by_vm ? current->tgid : 0);
 	end = lkvm_record_append(end, by_vm ? current->pid : 0);
+	if (hit.role != LKVM_ROLE_OTHER)
+		end = lkvm_record_append_identity(end, hit);
 	lkvm_writer_emit(event->type, hit.payload, end - (char *)hit.payload, NULL, NULL,
 			 interruptible);
 }

@@ -4,14 +4,18 @@
  * and change CPU, and we have no room in struct kvm_vcpu. So an open span lives in a hash table,
  * keyed by its vCPU's address, which is compared and never followed.
  *
- * The table has no lock. A slot's `owner` is SLOT_FREE, SLOT_FILLING or a vCPU's address. A writer
- * takes the slot by changing `owner` to SLOT_FILLING with cmpxchg(), fills it in, and publishes it
- * by storing the address with release semantics. The vCPU's entry reads the slot, and then frees it
- * with cmpxchg(). If that fails, another vCPU has evicted the span, and what was read is thrown
- * away.
+ * The table has no lock. A slot's `owner` is SLOT_FREE, SLOT_FILLING, or a vCPU's address with one
+ * of the states below in its low bits. A writer takes the slot by changing `owner` to SLOT_FILLING
+ * with cmpxchg(), fills it in, and publishes it by storing the address with release semantics. The
+ * vCPU's entry reads the slot, and then closes it with cmpxchg(). If that fails, another vCPU has
+ * evicted the span, and what was read is thrown away.
+ *
+ * A closed slot stays its vCPU's. That is how an entry can tell that the exit before it had no
+ * tracepoint, as on SVM's fast path in some kernels.
  *
  * No entry follows a vCPU's last exit, and we aren't told when a vCPU is destroyed. Its slot stays
- * taken until it is the oldest in a full bucket, and is evicted.
+ * taken until it is evicted from a full bucket, or a new vCPU is given the same address. The new
+ * one's count of exits starts again, which tells the two apart.
  */
 #include <linux/hash.h>
 #include <linux/math64.h>
@@ -24,7 +28,9 @@
 #include "probes/arch/arch.h"
 #include "probes/consumers/span.h"
 #include "probes/kvm/abi.h"
+#include "probes/kvm/identity.h"
 #include "probes/kvm/locks.h"
+#include "probes/lttng/armed.h"
 #include "probes/lttng/gap.h"
 #include "probes/lttng/writer_inline.h"
 
@@ -33,7 +39,15 @@
 #define NR_SLOTS ((1 << HASH_BITS_USED) + BUCKET_SLOTS)
 
 #define SLOT_FREE 0UL
-#define SLOT_FILLING 1UL
+#define SLOT_FILLING 4UL
+
+/* The vCPU's latest hit was an exit, an entry, or one that the backend missed. */
+#define STATE_OPEN 0UL
+#define STATE_CLOSED 1UL
+#define STATE_MISSED 2UL
+#define STATE_MASK 3UL
+
+#define NEVER U64_MAX
 
 /* A cache line each, as vCPUs on different CPUs write them all the time. */
 struct lkvm_span_slot {
@@ -41,7 +55,10 @@ struct lkvm_span_slot {
 	u64 start;
 	u64 guest_rip;
 	u64 nr_exits;
+	u64 run_delay;
 	u32 reason;
+	pid_t tid;
+	u16 flags;
 } __aligned(64);
 
 struct span_record {
@@ -51,6 +68,11 @@ struct span_record {
 	u32 vcpu_id;
 	s32 vm_pid;
 	s32 vm_tid;
+	u32 vm_id;
+	u32 exit_count;
+	u16 exit_flags;
+	u32 runnable_us;
+	u64 access;
 } __packed;
 
 static struct lkvm_event_type *lkvm_span_type;
@@ -64,9 +86,41 @@ static struct lkvm_gap_source *lkvm_span_gaps;
 static u64 lkvm_span_counter_khz; /* 0: the monotonic clock */
 static u64 lkvm_span_ns_per_tick; /* with 32 bits of fraction */
 
+/*
+ * The ticks from which entry and exit have both been armed, and from which no hit of theirs can
+ * have been missed without our knowing. Written under lkvm_arming_mutex.
+ */
+static u64 lkvm_span_armed_since = NEVER;
+static u64 lkvm_span_exact_since = NEVER;
+
 static __always_inline u64 lkvm_span_ticks(void)
 {
 	return likely(lkvm_span_counter_khz) ? get_cycles() : ktime_get_mono_fast_ns();
+}
+
+static __always_inline u64 lkvm_span_ns_since(u64 start, u64 now)
+{
+	/* The clock can step back by a few nanoseconds between CPUs. */
+	return mul_u64_u64_shr(likely(now > start) ? now - start : 0, lkvm_span_ns_per_tick, 32);
+}
+
+/* The time that this thread has spent waiting for a CPU. */
+static __always_inline u64 lkvm_span_run_delay(void)
+{
+#ifdef CONFIG_SCHED_INFO
+	return current->sched_info.run_delay;
+#else
+	return 0;
+#endif
+}
+
+static __always_inline u32 lkvm_span_runnable_us(const struct lkvm_span_slot *slot)
+{
+	u64 ns = lkvm_span_run_delay() - READ_ONCE(slot->run_delay);
+
+	if (!IS_ENABLED(CONFIG_SCHED_INFO) || unlikely(READ_ONCE(slot->tid) != current->pid))
+		return SCHEMA_RUNNABLE_UNKNOWN;
+	return likely(!ns) ? 0 : min_t(u64, ns / NSEC_PER_USEC, SCHEMA_RUNNABLE_UNKNOWN - 1);
 }
 
 static __always_inline struct lkvm_span_slot *lkvm_span_bucket_of(struct lkvm_span_slot *slots,
@@ -75,26 +129,50 @@ static __always_inline struct lkvm_span_slot *lkvm_span_bucket_of(struct lkvm_sp
 	return slots + hash_ptr(vcpu, HASH_BITS_USED);
 }
 
-static __always_inline bool lkvm_span_take(struct lkvm_span_slot *slot, unsigned long from)
+static __always_inline unsigned long lkvm_span_owner(const struct kvm_vcpu *vcpu,
+						     unsigned long state)
 {
-	return cmpxchg(&slot->owner, from, SLOT_FILLING) == from;
+	return (unsigned long)vcpu + state;
 }
 
-/*
- * Takes the first slot that is free or already this vCPU's, or else evicts the oldest. A stale span
- * of this vCPU's can then only lie after the new one, so the entry's search finds the new one
- * first.
- */
-static struct lkvm_span_slot *lkvm_span_search(struct lkvm_span_slot *bucket, unsigned long self)
+static __always_inline bool lkvm_span_change(struct lkvm_span_slot *slot, unsigned long from,
+					     unsigned long to)
 {
-	struct lkvm_span_slot *slot, *oldest = NULL;
-	unsigned long oldest_owner = 0;
+	return cmpxchg(&slot->owner, from, to) == from;
+}
+
+/* A vCPU has one slot at most. Slots are never freed, so it can't lie after a free one. */
+static struct lkvm_span_slot *lkvm_span_find(struct lkvm_span_slot *bucket,
+					     const struct kvm_vcpu *vcpu, unsigned long *state)
+{
+	struct lkvm_span_slot *slot;
 
 	for (slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
-		unsigned long owner = READ_ONCE(slot->owner);
+		unsigned long owner = smp_load_acquire(&slot->owner);
 
-		if (owner == SLOT_FREE || owner == self) {
-			if (lkvm_span_take(slot, owner))
+		*state = owner & STATE_MASK;
+		if (owner == lkvm_span_owner(vcpu, *state))
+			return slot;
+		if (owner == SLOT_FREE)
+			break;
+	}
+	return NULL;
+}
+
+/* Takes a slot for a vCPU that has none: a free one, else one with no open span, else the oldest. */
+static struct lkvm_span_slot *lkvm_span_allocate(struct lkvm_span_slot *bucket)
+{
+	struct lkvm_span_slot *slot, *oldest = NULL;
+	unsigned long owner, oldest_owner = 0;
+
+	for (slot = bucket; slot < bucket + BUCKET_SLOTS; slot++)
+		if (READ_ONCE(slot->owner) == SLOT_FREE &&
+		    lkvm_span_change(slot, SLOT_FREE, SLOT_FILLING))
+			return slot;
+	for (slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
+		owner = READ_ONCE(slot->owner);
+		if ((owner & STATE_MASK) != STATE_OPEN) {
+			if (lkvm_span_change(slot, owner, SLOT_FILLING))
 				return slot;
 		} else if (owner != SLOT_FILLING &&
 			   (!oldest || READ_ONCE(slot->start) < READ_ONCE(oldest->start))) {
@@ -105,30 +183,53 @@ static struct lkvm_span_slot *lkvm_span_search(struct lkvm_span_slot *bucket, un
 	/* The oldest is nearly sure to be a dead vCPU's. We can't know, so the trace gets a gap. */
 	lkvm_gap_set(lkvm_span_gaps, smp_processor_id(), -ENOSPC);
 	lkvm_gap_set(lkvm_span_gaps, smp_processor_id(), 0);
-	return oldest && lkvm_span_take(oldest, oldest_owner) ? oldest : NULL;
+	return oldest && lkvm_span_change(oldest, oldest_owner, SLOT_FILLING) ? oldest : NULL;
+}
+
+/* Whether the slot is of this vCPU and not a dead one, and was filled after `since`. */
+static bool lkvm_span_is_from(const struct lkvm_span_slot *slot, const struct kvm_vcpu *vcpu,
+			      u64 since)
+{
+	return lkvm_identity_exits(vcpu) >= READ_ONCE(slot->nr_exits) &&
+	       READ_ONCE(slot->start) >= since;
+}
+
+/* Counts a span as discarded, unless it dates from before the trace was promised every span. */
+static void lkvm_span_lose(const struct lkvm_span_slot *slot, const struct kvm_vcpu *vcpu)
+{
+	if (lkvm_span_is_from(slot, vcpu, READ_ONCE(lkvm_span_armed_since)))
+		lkvm_writer_discard(lkvm_span_type);
 }
 
 static __always_inline void lkvm_span_fill(struct lkvm_span_slot *slot, struct kvm_vcpu *vcpu,
-					   u32 reason, u64 guest_rip, u64 now)
+					   u32 reason, u64 guest_rip, u16 flags, u64 now)
 {
 	WRITE_ONCE(slot->start, now);
 	WRITE_ONCE(slot->guest_rip, guest_rip);
-	WRITE_ONCE(slot->nr_exits, vcpu->stat.exits);
 	WRITE_ONCE(slot->reason, reason);
-	smp_store_release(&slot->owner, (unsigned long)vcpu);
+	WRITE_ONCE(slot->flags, flags);
+	WRITE_ONCE(slot->nr_exits, lkvm_identity_exits_at_exit(vcpu));
+	WRITE_ONCE(slot->run_delay, lkvm_span_run_delay());
+	WRITE_ONCE(slot->tid, current->pid);
+	smp_store_release(&slot->owner, lkvm_span_owner(vcpu, STATE_OPEN));
 }
 
 static noinline void lkvm_span_begin_slow(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip,
-					  struct lkvm_span_slot *bucket)
+					  u16 flags, struct lkvm_span_slot *bucket)
 {
-	struct lkvm_span_slot *slot = lkvm_span_search(bucket, (unsigned long)vcpu);
+	unsigned long state;
+	struct lkvm_span_slot *slot = lkvm_span_find(bucket, vcpu, &state);
 
+	if (!slot || !lkvm_span_change(slot, lkvm_span_owner(vcpu, state), SLOT_FILLING))
+		slot = lkvm_span_allocate(bucket);
+	else if (state == STATE_OPEN)
+		lkvm_span_lose(slot, vcpu);
 	if (slot)
-		lkvm_span_fill(slot, vcpu, reason, guest_rip, lkvm_span_ticks());
+		lkvm_span_fill(slot, vcpu, reason, guest_rip, flags, lkvm_span_ticks());
 }
 
 /* The usual case makes no call, and so needs no stack frame. */
-void lkvm_span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip)
+void lkvm_span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip, u16 flags)
 {
 	struct lkvm_span_slot *slot;
 
@@ -136,68 +237,82 @@ void lkvm_span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip)
 	slot = rcu_dereference_sched(lkvm_span_slots);
 	if (likely(slot)) {
 		slot = lkvm_span_bucket_of(slot, vcpu);
-		if (likely(lkvm_span_counter_khz && lkvm_span_take(slot, SLOT_FREE)))
-			lkvm_span_fill(slot, vcpu, reason, guest_rip, get_cycles());
+		if (likely(lkvm_span_counter_khz &&
+			   lkvm_span_change(slot, lkvm_span_owner(vcpu, STATE_CLOSED),
+					    SLOT_FILLING)))
+			lkvm_span_fill(slot, vcpu, reason, guest_rip, flags, get_cycles());
 		else
-			lkvm_span_begin_slow(vcpu, reason, guest_rip, slot);
+			lkvm_span_begin_slow(vcpu, reason, guest_rip, flags, slot);
 	}
 	lkvm_compat_probe_preempt_enable();
 }
 
 static inline void lkvm_span_pack(void *record, const u64 *values)
 {
-	*(struct span_record *)record = (struct span_record){ values[0], values[1], values[2],
-							      values[3], values[4], values[5] };
-}
-
-/* Frees a slot that has been read. True if it held the span of the vCPU's latest exit. */
-static __always_inline bool lkvm_span_claim(struct lkvm_span_slot *slot,
-					    const struct kvm_vcpu *vcpu, u64 nr_exits)
-{
-	/* If the slot is still ours, nobody wrote to it while we read. */
-	if (cmpxchg(&slot->owner, (unsigned long)vcpu, SLOT_FREE) != (unsigned long)vcpu)
-		return false;
-	/*
-	 * KVM counts an exit before or after its tracepoint. Any other count means that we missed
-	 * hits, or that the span is a dead vCPU's whose memory this one has been given.
-	 */
-	return likely(vcpu->stat.exits && vcpu->stat.exits - nr_exits <= 1);
+	*(struct span_record *)record = (struct span_record){
+		values[0], values[1], values[2], values[3], values[4], values[5],
+		values[6], values[7], values[8], values[9], values[10],
+	};
 }
 
 static __always_inline void lkvm_span_finish(struct lkvm_span_slot *slot, struct kvm_vcpu *vcpu)
 {
 	u64 now = lkvm_span_ticks();
-	u64 start = READ_ONCE(slot->start), nr_exits = READ_ONCE(slot->nr_exits);
-	/* The clock can step back by a few nanoseconds between CPUs. */
 	const u64 values[] = {
 		READ_ONCE(slot->reason),
-		mul_u64_u64_shr(likely(now > start) ? now - start : 0, lkvm_span_ns_per_tick, 32),
+		lkvm_span_ns_since(READ_ONCE(slot->start), now),
 		READ_ONCE(slot->guest_rip),
 		(u32)vcpu->vcpu_id,
 		current->tgid,
 		current->pid,
+		lkvm_identity_cached_vm_id(vcpu),
+		(u32)READ_ONCE(slot->nr_exits),
+		READ_ONCE(slot->flags),
+		lkvm_span_runnable_us(slot),
+		0, /* access */
 	};
 	struct span_record record __uninitialized;
 
-	if (likely(lkvm_span_claim(slot, vcpu, nr_exits)))
+	/* If the slot is still ours, nobody wrote to it while we read. */
+	if (likely(lkvm_span_change(slot, lkvm_span_owner(vcpu, STATE_OPEN),
+				    lkvm_span_owner(vcpu, STATE_CLOSED))))
 		lkvm_writer_emit(lkvm_span_type, &record, sizeof(record), values, lkvm_span_pack,
 				 !irqs_disabled());
 }
 
-static __always_inline bool lkvm_span_find_open(const struct kvm_vcpu *vcpu,
-						struct lkvm_span_slot **found)
+/*
+ * Whether this entry is the one that ends an open span.
+ *
+ * KVM's count can have risen since the exit: it also counts an entry that it puts off, as for TDX
+ * while pages are being removed, and fires no tracepoint for it. The guest has not run then, and
+ * the span goes on. But an entry and an exit that we both missed look the same, so that needs exact
+ * coverage. The count can also be one short, in kernels that don't count a fast path's exits.
+ */
+static bool lkvm_span_ends_here(const struct lkvm_span_slot *slot, const struct kvm_vcpu *vcpu)
 {
-	struct lkvm_span_slot *slot = rcu_dereference_sched(lkvm_span_slots);
-	unsigned int left = BUCKET_SLOTS;
+	u64 now = lkvm_identity_exits(vcpu), then = READ_ONCE(slot->nr_exits);
 
-	if (unlikely(!slot))
+	if (now == then)
+		return true;
+	if (!now || READ_ONCE(slot->tid) != current->pid)
 		return false;
-	slot = lkvm_span_bucket_of(slot, vcpu);
-	for (; unlikely(smp_load_acquire(&slot->owner) != (unsigned long)vcpu); slot++)
-		if (!--left)
-			return false;
-	*found = slot;
-	return true;
+	return now + 1 == then || lkvm_span_is_from(slot, vcpu, READ_ONCE(lkvm_span_exact_since));
+}
+
+/* Returns the slot of the span that this entry ends. If there is none, it accounts for that. */
+static noinline struct lkvm_span_slot *lkvm_span_end_slow(struct lkvm_span_slot *bucket,
+							  const struct kvm_vcpu *vcpu)
+{
+	unsigned long state;
+	struct lkvm_span_slot *slot = lkvm_span_find(bucket, vcpu, &state);
+
+	if (!slot || (state == STATE_OPEN && lkvm_span_ends_here(slot, vcpu)))
+		return slot;
+	/* A hit that the backend missed has been counted already. */
+	if (state != STATE_MISSED)
+		lkvm_span_lose(slot, vcpu);
+	lkvm_span_change(slot, lkvm_span_owner(vcpu, state), lkvm_span_owner(vcpu, STATE_CLOSED));
+	return NULL;
 }
 
 void lkvm_span_end(struct kvm_vcpu *vcpu)
@@ -205,26 +320,80 @@ void lkvm_span_end(struct kvm_vcpu *vcpu)
 	struct lkvm_span_slot *slot;
 
 	lkvm_compat_probe_preempt_disable();
-	if (likely(lkvm_span_find_open(vcpu, &slot)))
-		lkvm_span_finish(slot, vcpu);
+	slot = rcu_dereference_sched(lkvm_span_slots);
+	if (unlikely(!slot))
+		goto out;
+	slot = lkvm_span_bucket_of(slot, vcpu);
+	if (unlikely(smp_load_acquire(&slot->owner) != lkvm_span_owner(vcpu, STATE_OPEN) ||
+		     READ_ONCE(slot->nr_exits) != lkvm_identity_exits(vcpu))) {
+		slot = lkvm_span_end_slow(slot, vcpu);
+		if (!slot)
+			goto out;
+	}
+	lkvm_span_finish(slot, vcpu);
+out:
 	lkvm_compat_probe_preempt_enable();
 }
 
-/* Drops the open span, as its entry was missed. False if there is none. */
-static bool lkvm_span_abandon(const struct kvm_vcpu *vcpu)
+struct lkvm_open_exit lkvm_span_peek(const struct kvm_vcpu *vcpu, u64 nr_exits)
 {
-	struct lkvm_span_slot *slot;
+	struct lkvm_span_slot *slot = rcu_dereference_sched(lkvm_span_slots);
+	struct lkvm_open_exit open, none = {};
+	unsigned long state;
+	u64 start;
 
-	lockdep_assert_preemption_disabled();
-	return lkvm_span_find_open(vcpu, &slot) &&
-	       lkvm_span_claim(slot, vcpu, READ_ONCE(slot->nr_exits));
+	slot = slot ? lkvm_span_find(lkvm_span_bucket_of(slot, vcpu), vcpu, &state) : NULL;
+	if (!slot || state != STATE_OPEN)
+		return none;
+	start = smp_load_acquire(&slot->start);
+	if (READ_ONCE(slot->nr_exits) != nr_exits)
+		return none;
+	open.age_ns = lkvm_span_ns_since(start, lkvm_span_ticks()) ?: 1;
+	open.guest_rip = READ_ONCE(slot->guest_rip);
+	open.reason = READ_ONCE(slot->reason);
+	open.flags = READ_ONCE(slot->flags);
+	/*
+	 * The vCPU may have filled the slot again while we read. If so, it is either still at it, or
+	 * has left another `start`. This barrier pairs with that of its cmpxchg().
+	 */
+	smp_rmb();
+	if (smp_load_acquire(&slot->owner) != lkvm_span_owner(vcpu, STATE_OPEN) ||
+	    READ_ONCE(slot->start) != start)
+		return none;
+	return open;
 }
 
-/* A missed exit loses the span that it would have opened, and a missed entry the open one. */
+/* A missed exit loses the span that it would have opened, and a missed entry the one before it. */
 static void lkvm_span_count_missed(const struct lkvm_event *event, struct kvm_vcpu *vcpu)
 {
-	if (vcpu && lkvm_span_is_on() && (event->role == LKVM_ROLE_EXIT || lkvm_span_abandon(vcpu)))
+	struct lkvm_span_slot *slot = rcu_dereference_sched(lkvm_span_slots);
+	unsigned long state;
+
+	if (!slot || !vcpu)
+		return;
+	if (event->role == LKVM_ROLE_EXIT)
 		lkvm_writer_discard(lkvm_span_type);
+	slot = lkvm_span_find(lkvm_span_bucket_of(slot, vcpu), vcpu, &state);
+	if (!slot || state == STATE_MISSED)
+		return;
+	if (event->role == LKVM_ROLE_ENTRY)
+		lkvm_span_lose(slot, vcpu);
+	lkvm_span_change(slot, lkvm_span_owner(vcpu, state), lkvm_span_owner(vcpu, STATE_MISSED));
+}
+
+static void lkvm_span_mark_since(u64 *since, bool holds)
+{
+	if (holds == (*since == NEVER))
+		WRITE_ONCE(*since, holds ? lkvm_span_ticks() : NEVER);
+}
+
+static void lkvm_span_set_coverage(enum lkvm_coverage coverage)
+{
+	if (!lkvm_span_is_on())
+		coverage = LKVM_COVERAGE_NONE;
+	lkvm_span_mark_since(&lkvm_span_armed_since, coverage >= LKVM_COVERAGE_ARMED);
+	lkvm_span_mark_since(&lkvm_span_exact_since, coverage == LKVM_COVERAGE_EXACT);
+	lkvm_armed_set(lkvm_span_type, coverage != LKVM_COVERAGE_NONE);
 }
 
 static bool lkvm_span_is_enabled(void)
@@ -239,9 +408,10 @@ static bool lkvm_span_needs(const struct lkvm_event *event)
 
 static void lkvm_span_drop_slots(void)
 {
-	struct lkvm_span_slot *slots =
-		rcu_replace_pointer(lkvm_span_slots, NULL, lockdep_is_held(&lkvm_arming_mutex));
+	struct lkvm_span_slot *slots;
 
+	lkvm_span_set_coverage(LKVM_COVERAGE_NONE);
+	slots = rcu_replace_pointer(lkvm_span_slots, NULL, lockdep_is_held(&lkvm_arming_mutex));
 	if (!slots)
 		return;
 	synchronize_rcu();
@@ -287,6 +457,11 @@ static int lkvm_span_init(struct lkvm_event_type **type)
 		LKVM_INTEGER_FIELD(SCHEMA_FIELD_VCPU_ID, u32),
 		LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_PID, s32),
 		LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_TID, s32),
+		LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_ID, u32),
+		LKVM_INTEGER_FIELD(SCHEMA_FIELD_EXIT_COUNT, u32),
+		LKVM_INTEGER_FIELD(SCHEMA_FIELD_FLAGS, u16),
+		LKVM_INTEGER_FIELD("runnable_us", u32),
+		LKVM_INTEGER_FIELD("access", u64),
 	};
 
 	lkvm_span_type = lkvm_event_type_create(SCHEMA_EVENT_SPAN, fields, ARRAY_SIZE(fields));
@@ -314,4 +489,5 @@ const struct lkvm_consumer lkvm_span_consumer = {
 	.is_enabled = lkvm_span_is_enabled,
 	.start = lkvm_span_start,
 	.stop = lkvm_span_stop,
+	.set_coverage = lkvm_span_set_coverage,
 };

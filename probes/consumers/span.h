@@ -19,7 +19,17 @@ static __always_inline bool lkvm_span_is_on(void)
 }
 
 /* Called inside a probe, on the vCPU's thread. */
-void lkvm_span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip);
+void lkvm_span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip, u16 flags);
 void lkvm_span_end(struct kvm_vcpu *vcpu);
+
+struct lkvm_open_exit {
+	u64 age_ns;
+	u64 guest_rip;
+	u32 reason;
+	u16 flags;
+};
+
+/* The vCPU's exit of this number if its span is open, or else zeros. Called inside any probe. */
+struct lkvm_open_exit lkvm_span_peek(const struct kvm_vcpu *vcpu, u64 nr_exits);
 
 #endif

@@ -9,7 +9,7 @@
 #include "unpadded.h"
 
 /* Leaves room for the fields that the caller adds. */
-#define LKVM_LAYOUT_MAX_FIELDS (LKVM_EVENT_MAX_FIELDS - 4)
+#define LKVM_LAYOUT_MAX_FIELDS (LKVM_EVENT_MAX_FIELDS - 7)
 #define LKVM_LAYOUT_MAX_SIZE 512
 /* Longer text is cut. */
 #define LKVM_LAYOUT_TEXT_SIZE 128

@@ -65,24 +65,24 @@ static int lkvm_catalog_add_events(struct module *kvm, struct lkvm_event_type *c
 	return pass.error;
 }
 
-static int lkvm_catalog_name_reasons(struct lkvm_event_type *const *derived)
+static int lkvm_catalog_name_reasons(void)
 {
 	struct lkvm_event *exit = lkvm_catalog.by_role[LKVM_ROLE_EXIT];
 	const struct lkvm_enum_map *reasons;
+	struct lkvm_event_type *type;
 	int error;
 
 	if (!exit)
 		return 0;
 	error = lkvm_enum_tables_finish(&lkvm_catalog.tables, &lkvm_catalog.events, exit->type,
-					derived, &reasons);
+					&reasons);
 	if (error || !reasons)
 		return error;
 	lkvm_catalog.reason_names = lkvm_enum_desc_create(reasons);
 	if (!lkvm_catalog.reason_names)
 		return -ENOMEM;
-	lkvm_event_type_set_enum(exit->type, lkvm_catalog.reason_names);
-	for (; *derived; derived++)
-		lkvm_event_type_set_enum(*derived, lkvm_catalog.reason_names);
+	list_for_each_entry(type, &lkvm_event_types, node)
+		lkvm_event_type_set_enum(type, lkvm_catalog.reason_names);
 	return 0;
 }
 
@@ -95,7 +95,7 @@ int lkvm_catalog_build(struct module *kvm, struct lkvm_event_type *const *derive
 	if (!error)
 		error = lkvm_catalog_add_events(kvm, derived, false);
 	if (!error)
-		error = lkvm_catalog_name_reasons(derived);
+		error = lkvm_catalog_name_reasons();
 	if (!error && list_empty(&lkvm_catalog.events))
 		error = -ENOENT;
 	if (error)

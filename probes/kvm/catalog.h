@@ -19,8 +19,8 @@ extern struct lkvm_catalog lkvm_catalog;
 
 /*
  * `kvm` is live and pinned, or NULL if it is built in. `derived` lists the event types that are
- * made from entries and exits, and ends with NULL; their `reason` gets the same names as the
- * exit's. A failure leaves nothing behind.
+ * made from entries and exits, and ends with NULL. Every type that has an LKVM_REASON_FIELD gets
+ * the names of the exit's reasons. A failure leaves nothing behind.
  */
 int lkvm_catalog_build(struct module *kvm, struct lkvm_event_type *const *derived);
 bool lkvm_catalog_is_built(void);

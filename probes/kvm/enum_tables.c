@@ -80,10 +80,10 @@ int lkvm_enum_tables_add(struct lkvm_enum_set *set, const struct lkvm_event *eve
 /* States that `map` names the whole of an unsigned field. */
 static int lkvm_enum_tables_bind_field(struct lkvm_enum_set *set,
 				       const struct lkvm_event_type *type, const char *field,
-				       const struct lkvm_enum_map *map)
+				       const struct lkvm_enum_map *map, bool is_flags)
 {
 	const struct lkvm_field_spec *spec = lkvm_event_type_field(type, field);
-	struct lkvm_enum_use use = { .event = type->name, .map = map };
+	struct lkvm_enum_use use = { .event = type->name, .map = map, .is_flags = is_flags };
 
 	if (!spec || !spec->size || spec->size > sizeof(u64))
 		return 0;
@@ -104,7 +104,7 @@ static int lkvm_enum_tables_bind_exit_field(const struct lkvm_arch_binder *binde
 {
 	const struct arch_context *context = container_of(binder, struct arch_context, binder);
 
-	return lkvm_enum_tables_bind_field(binder->set, context->exit, field, map);
+	return lkvm_enum_tables_bind_field(binder->set, context->exit, field, map, false);
 }
 
 static int lkvm_enum_tables_bind_by_prefix(const struct lkvm_arch_binder *binder,
@@ -138,9 +138,41 @@ static int lkvm_enum_tables_add_halts(struct lkvm_enum_set *set,
 	return error;
 }
 
+/* Binds `field` in each event type that describes an exit: those whose `reason` is ours. */
+static int lkvm_enum_tables_bind_exits(struct lkvm_enum_set *set, const char *field,
+				       const struct lkvm_enum_map *map, bool is_flags)
+{
+	const struct lkvm_event_type *type;
+	int error = 0;
+
+	list_for_each_entry(type, &lkvm_event_types, node) {
+		const struct lkvm_field_spec *reason =
+			lkvm_event_type_field(type, SCHEMA_FIELD_REASON);
+
+		if (!error && reason && reason->kind == LKVM_FIELD_ENUM)
+			error = lkvm_enum_tables_bind_field(set, type, field, map, is_flags);
+	}
+	return error;
+}
+
+static int lkvm_enum_tables_add_flags(struct lkvm_enum_set *set)
+{
+	static const struct lkvm_enum_row names[] = {
+		{ SCHEMA_FLAG_HALT, "halt" },
+		{ SCHEMA_FLAG_NESTED, "nested" },
+	};
+	struct lkvm_enum_map *flags = lkvm_enum_set_new_map(set, SCHEMA_TABLE_FLAGS);
+	int error = flags ? 0 : -ENOMEM;
+	unsigned int i;
+
+	for (i = 0; !error && i < ARRAY_SIZE(names); i++)
+		if (lkvm_arch_exits.known_flags & names[i].id)
+			error = lkvm_enum_map_add(flags, names[i].id, names[i].symbol);
+	return error ?: lkvm_enum_tables_bind_exits(set, SCHEMA_FIELD_FLAGS, flags, true);
+}
+
 int lkvm_enum_tables_finish(struct lkvm_enum_set *set, const struct list_head *events,
 			    const struct lkvm_event_type *exit,
-			    struct lkvm_event_type *const *derived,
 			    const struct lkvm_enum_map **reasons)
 {
 	const struct arch_context context = {
@@ -152,7 +184,7 @@ int lkvm_enum_tables_finish(struct lkvm_enum_set *set, const struct list_head *e
 	int error;
 
 	*reasons = NULL;
-	error = lkvm_arch_tables.add_tables(&context.binder, reasons);
+	error = lkvm_arch_tables.add_tables(&context.binder, reasons) ?: lkvm_enum_tables_add_flags(set);
 	if (error)
 		return error;
 	if (!*reasons || !(*reasons)->nr_rows) {
@@ -160,8 +192,6 @@ int lkvm_enum_tables_finish(struct lkvm_enum_set *set, const struct list_head *e
 		*reasons = NULL;
 		return 0;
 	}
-	error = lkvm_enum_tables_bind_field(set, exit, SCHEMA_FIELD_REASON, *reasons);
-	for (; !error && *derived; derived++)
-		error = lkvm_enum_tables_bind_field(set, *derived, SCHEMA_FIELD_REASON, *reasons);
+	error = lkvm_enum_tables_bind_exits(set, SCHEMA_FIELD_REASON, *reasons, false);
 	return error ?: lkvm_enum_tables_add_halts(set, *reasons);
 }

@@ -10,13 +10,12 @@ int lkvm_enum_tables_add(struct lkvm_enum_set *set, const struct lkvm_event *eve
 			 const char *format);
 
 /*
- * Adds the architecture's tables and the halts, and binds the `reason` of `exit` and of the
- * `derived` types. `events` lists every struct lkvm_event. `reasons` is set to the table that names
- * `reason`, or to NULL if no exit has a name.
+ * Adds the architecture's tables, the halts and the flags, and binds every event type that
+ * describes an exit. `events` lists every struct lkvm_event. `reasons` is set to the table that
+ * names `reason`, or to NULL if no exit has a name.
  */
 int lkvm_enum_tables_finish(struct lkvm_enum_set *set, const struct list_head *events,
 			    const struct lkvm_event_type *exit,
-			    struct lkvm_event_type *const *derived,
 			    const struct lkvm_enum_map **reasons);
 
 #endif

@@ -87,6 +87,15 @@ static struct lkvm_event_type *lkvm_event_describe(struct lkvm_event *event,
 		fields[count++] = (struct lkvm_field_spec)LKVM_REASON_FIELD;
 	fields[count++] = (struct lkvm_field_spec)LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_PID, s32);
 	fields[count++] = (struct lkvm_field_spec)LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_TID, s32);
+	if (event->role != LKVM_ROLE_OTHER) {
+		fields[count++] =
+			(struct lkvm_field_spec)LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_ID, u32);
+		fields[count++] =
+			(struct lkvm_field_spec)LKVM_INTEGER_FIELD(SCHEMA_FIELD_EXIT_COUNT, u32);
+	}
+	if (event->role == LKVM_ROLE_EXIT)
+		fields[count++] =
+			(struct lkvm_field_spec)LKVM_INTEGER_FIELD(SCHEMA_FIELD_FLAGS, u16);
 	lkvm_event_lttng_name(event, name, sizeof(name));
 	return lkvm_event_type_create(name, fields, count);
 }

@@ -16,6 +16,13 @@ enum lkvm_event_role {
 	LKVM_ROLE_OTHER
 };
 
+/* What becomes of an event's hits, from worst to best. */
+enum lkvm_coverage {
+	LKVM_COVERAGE_NONE, /* it is not armed */
+	LKVM_COVERAGE_ARMED, /* a hit can be missed without our knowing */
+	LKVM_COVERAGE_EXACT /* each is either consumed or counted as missed */
+};
+
 #define LKVM_REASON_FIELD LKVM_ENUM_FIELD(SCHEMA_FIELD_REASON, u32)
 
 struct lkvm_event {
@@ -33,8 +40,9 @@ struct lkvm_event {
 	char name[LKVM_EVENT_NAME_SIZE];
 	struct lkvm_gap_source *gaps;
 
-	/* Set while the event is pinned. Guarded by lkvm_arming_mutex. */
+	/* Both are guarded by lkvm_arming_mutex. The first is set while the event is pinned. */
 	struct trace_event_file *file;
+	enum lkvm_coverage coverage;
 };
 
 /* The name of `call`'s system if that is one of KVM's, as our own copy, or NULL. */

@@ -11,13 +11,18 @@
  *   lkvm_perf_hotplug_lock      a spinlock: the CPUs' generations, and the gaps that follow them
  *   lkvm_gap_lock               a raw spinlock, with interrupts off: open gaps
  *
+ * Two more raw spinlocks are taken inside probes, by tasks only, and no lock of ours under them:
+ *
+ *   lkvm_armed_lock             which events are armed, and what each tracing session was told
+ *   lkvm_vcpu_rows_lock         requests for the vCPUs' rows
+ *
  * Two rules follow. The proxies' callback and the hotplug callbacks run under the kernel's locks,
  * so they may neither take the first two mutexes nor wait for arming's worker, which takes the
  * second. And a hit can come in any context, so it takes no lock of ours but lkvm_gap_lock, and
  * that only when the table of spans is full.
  *
- * The last three are private to their files. The first two are here so that code in any folder
- * from this one on can assert them.
+ * The first two are here so that code in any folder from this one on can assert them. The others
+ * are private to their files.
  */
 #ifndef LTTNG_KVM_PROBES_KVM_LOCKS_H
 #define LTTNG_KVM_PROBES_KVM_LOCKS_H

@@ -15,6 +15,7 @@ static struct claim lkvm_providers[] = {
 	{ .provider.name = "kvm_mmu", .stock_module = "lttng-probe-kvm-x86-mmu" },
 	{ .provider.name = "kvm_x86", .stock_module = "lttng-probe-kvm-x86" },
 	{ .provider.name = "vmexit", .stock_module = "lttng-probe-vmexit", .has_events = true },
+	{ .provider.name = "lttng_kvm", .stock_module = "lttng-probe-kvm", .has_events = true },
 };
 
 static int lkvm_providers_claim(struct claim *claim)

@@ -10,7 +10,7 @@
 #include "probes/lttng/proxy.h"
 #include "tables/enum_map.h"
 
-#define LKVM_EVENT_MAX_FIELDS 32
+#define LKVM_EVENT_MAX_FIELDS 35
 #define LKVM_EVENT_NAME_SIZE 64
 
 enum lkvm_field_kind {

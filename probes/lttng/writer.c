@@ -5,9 +5,6 @@
 #include "probes/lttng/writer_inline.h"
 #include "unpadded.h"
 
-/* Room for five names and a few numbers, which is the longest row that we write. */
-#define ROW_MAX_SIZE (5 * LKVM_ENUM_NAME_SIZE + 32)
-
 /* NULL for a trigger's notifier, which belongs to no tracing session. */
 static struct lttng_kernel_channel_common *
 lkvm_writer_channel(struct lttng_kernel_event_common *event)
@@ -108,7 +105,7 @@ static size_t lkvm_writer_pack_row(const struct lkvm_event_type *type,
 	for (i = 0; i < type->nr_fields; i++) {
 		size_t size = type->fields[i].spec.size ?: strlen(values[i].text) + 1;
 
-		if (size > ROW_MAX_SIZE - used)
+		if (size > LKVM_ROW_MAX_SIZE - used)
 			return 0;
 		if (type->fields[i].spec.kind == LKVM_FIELD_STRING)
 			memcpy(payload + used, values[i].text, size);
@@ -124,7 +121,7 @@ void lkvm_writer_emit_row(const struct lkvm_event_type *type,
 			  const union lkvm_row_value *values)
 {
 	struct lttng_kernel_probe_ctx probe = { .interruptible = !irqs_disabled() };
-	char payload[ROW_MAX_SIZE] __uninitialized;
+	char payload[LKVM_ROW_MAX_SIZE] __uninitialized;
 	size_t size = lkvm_writer_pack_row(type, values, payload);
 	struct tracepoint_func *listener;
 

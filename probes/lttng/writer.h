@@ -17,6 +17,9 @@ union lkvm_row_value {
 	const char *text;
 };
 
+/* Room for a fact with the longest text, which is the longest row that we write. */
+#define LKVM_ROW_MAX_SIZE 576
+
 /* Matches no tracing session. */
 #define LKVM_WRITER_NO_SESSION ERR_PTR(-ENOENT)
 
