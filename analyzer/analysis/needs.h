@@ -60,7 +60,7 @@ struct need {
 	{ .event = "sched_switch", .level = its_level }, \
 	{ .event = "sched_wakeup", .level = its_level, .substitute = "sched_waking" }, \
 	{ .event = "kvm_fpu", .level = NEED_OPTIONAL, .arch = "x86" }, \
-	{ .event = "sched_migrate_task", .level = NEED_OPTIONAL, .recorded = IN_NO_RECORDING }
+	{ .event = "sched_migrate_task", .level = NEED_OPTIONAL }
 
 /* clang-format on */
 

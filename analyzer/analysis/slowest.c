@@ -7,6 +7,8 @@
 #define MAX_VALUE_BYTES 256
 /* Reasons past this many share one list. */
 #define MAX_LISTS 256
+/* Every wake-up takes some time. A halt is listed unasked only if its own took this long. */
+#define MIN_HALT_STALL 100000
 
 static const struct need needs[] = {
 	NEEDS_OF_EXITS,
@@ -31,6 +33,7 @@ struct event_log {
 
 struct sample {
 	struct vm_exit exit;
+	uint64_t rank;
 	uint64_t spent[NR_STATES];
 	struct event_log log;
 };
@@ -40,8 +43,9 @@ struct slowest {
 	unsigned int limit;
 	bool with_halts;
 	/* Which reasons are halts may be known only at the end, so each keeps its own worst. */
-	GHashTable *lists; /* reason -> GPtrArray of struct sample, longest first */
+	GHashTable *lists; /* reason -> GPtrArray of struct sample, worst first */
 	GPtrArray *shared;
+	bool untimed_wakeups;
 	GArray *logs; /* by vCPU */
 };
 
@@ -58,6 +62,7 @@ static void clear_log(void *log)
 
 static void free_sample(void *sample)
 {
+	blame_unref(((struct sample *)sample)->exit.blame);
 	clear_log(&((struct sample *)sample)->log);
 	g_free(sample);
 }
@@ -135,26 +140,54 @@ static GPtrArray *list_of(struct slowest *slowest, uint32_t reason)
 	return list ? list : slowest->shared;
 }
 
-static void keep_if_slow(void *data, const struct vm_exit *exit)
+/* What the exit is ranked by. 0 leaves it out. */
+static uint64_t rank_of(const struct slowest *slowest, const struct vm_exit *exit, bool halt)
 {
-	struct slowest *slowest = data;
-	GPtrArray *list = list_of(slowest, exit->reason);
-	unsigned int place = list->len;
-	struct sample *sample;
-	struct event_log *log;
+	if (!exit->timed)
+		return 0;
+	if (slowest->with_halts || (!halt && !exit->idle))
+		return exit->duration + 1;
+	if (exit->idle)
+		return 0;
+	/* A row shows that it has left its halt and is not back, but not since when. */
+	if (!exit->wake_to_entry.known)
+		return exit->open && !exit->spent ? exit->duration + 1 : 0;
+	return exit->wake_to_entry.value >= MIN_HALT_STALL ? exit->wake_to_entry.value + 1 : 0;
+}
 
-	while (place && ((struct sample *)list->pdata[place - 1])->exit.duration < exit->duration)
-		place--;
-	if (!exit->timed || place >= slowest->limit)
-		return;
-	log = log_of(slowest, exit);
-	sample = g_new0(struct sample, 1);
+static struct sample *sample_create(struct slowest *slowest, const struct vm_exit *exit,
+				    uint64_t rank)
+{
+	struct event_log *log = log_of(slowest, exit);
+	struct sample *sample = g_new0(struct sample, 1);
+
 	sample->exit = *exit;
+	sample->rank = rank;
 	sample->log = *log;
 	*log = (struct event_log){};
 	if (exit->spent)
 		sample->exit.spent = memcpy(sample->spent, exit->spent, sizeof(sample->spent));
-	g_ptr_array_insert(list, (int)place, sample);
+	sample->exit.blame = exit->spent && exit->blame ? blame_ref(exit->blame) : NULL;
+	return sample;
+}
+
+static void keep_if_slow(void *data, const struct vm_exit *exit)
+{
+	struct slowest *slowest = data;
+	uint64_t rank = rank_of(slowest, exit, exit->halt);
+	unsigned int place;
+	GPtrArray *list;
+
+	slowest->untimed_wakeups |= exit->halt && exit->timed && !exit->wake_to_entry.known;
+	if (!rank)
+		return;
+	list = list_of(slowest, exit->reason);
+	place = list->len;
+	while (place && ((struct sample *)list->pdata[place - 1])->rank < rank)
+		place--;
+	if (place >= slowest->limit)
+		return;
+	g_ptr_array_insert(list, (int)place, sample_create(slowest, exit, rank));
 	g_ptr_array_set_size(list, (int)MIN(list->len, slowest->limit));
 }
 
@@ -185,6 +218,7 @@ struct analysis *slowest_add(struct pass *pass, unsigned int limit, bool with_ha
 	slowest->logs = g_array_new(false, true, sizeof(struct event_log));
 	g_array_set_clear_func(slowest->logs, clear_log);
 	pass->model->follow = FOLLOW_STATES;
+	pass->model->blames_exits = true;
 	model_observe(pass->model, &(struct observer){ .data = slowest,
 						       .exit = keep_if_slow,
 						       .wants = wants_event,
@@ -218,21 +252,33 @@ static GArray *decode_log(struct result *result, const struct names *names,
 	return events;
 }
 
-static void add_row(struct result *result, struct model *model, const struct sample *sample)
+static void add_row(struct result *result, struct model *model, const struct sample *sample,
+		    struct doubts *doubts)
 {
 	const struct vm_exit *exit = &sample->exit;
 	struct slowest_row row = {
-		.name = result_text(result, model_reason_name(model, exit->reason)),
-		.id = exit->reason,
+		.name = exit->unseen ? NULL
+				     : result_text(result, model_reason_name(model, exit->reason)),
+		.id = optional_uint(!exit->unseen, exit->reason),
 		.time_ns = exit->time,
 		.duration_ns = exit->duration,
+		.open = exit->open,
+		.halt = exit->idle || model_exit_is_halt(model, exit),
+		.stall_ns = model_exit_stall(model, exit),
 		.guest_rip = optional_uint(exit->guest_rip, exit->guest_rip),
 		.owner = owner_of_vcpu(result, model, exit->vcpu),
 		.has_states = exit->spent,
+		.runnable_ns = exit->runnable,
 		.events = decode_log(result, model->names, &sample->log),
 		.more_events = sample->log.count - MIN(sample->log.count, MAX_EVENTS),
 	};
 
+	row.owner.tid = optional_int(exit->tid, exit->tid);
+	if (exit->spent && model_has_event(model, "sched_switch")) {
+		row.blocked_ns = optional_uint(true, exit->blocked);
+		row.waiting = waiting_describe(result, model, exit->vcpu, exit->blame, exit->duration,
+					       doubts);
+	}
 	memcpy(row.spent, sample->spent, sizeof(row.spent));
 	g_array_append_val(result->rows, row);
 }
@@ -242,13 +288,26 @@ static void gather(void *reason, void *list, void *all)
 	g_ptr_array_extend(all, list, NULL, NULL);
 }
 
-static int longest_first(const void *left, const void *right)
+static int worst_first(const void *left, const void *right)
 {
-	const struct vm_exit *a = &(*(struct sample *const *)left)->exit,
-			     *b = &(*(struct sample *const *)right)->exit;
+	const struct sample *a = *(struct sample *const *)left, *b = *(struct sample *const *)right;
 
-	return a->duration != b->duration ? COMPARE(b->duration, a->duration)
-					  : COMPARE(a->time, b->time);
+	if (a->rank != b->rank)
+		return COMPARE(b->rank, a->rank);
+	return a->exit.time != b->exit.time ? COMPARE(a->exit.time, b->exit.time)
+					    : vcpu_compare(a->exit.vcpu, b->exit.vcpu);
+}
+
+static GPtrArray *sample_open_exits(struct slowest *slowest)
+{
+	GPtrArray *samples = g_ptr_array_new_with_free_func(free_sample);
+	struct model *model = slowest->analysis.model;
+	struct vm_exit exit;
+
+	for (unsigned int i = 0; i < model->vcpus->len; i++)
+		if (model_open_exit(model, model->vcpus->pdata[i], &exit))
+			g_ptr_array_add(samples, sample_create(slowest, &exit, 0));
+	return samples;
 }
 
 struct result *slowest_result(struct analysis *analysis)
@@ -256,16 +315,34 @@ struct result *slowest_result(struct analysis *analysis)
 	struct slowest *slowest = (struct slowest *)analysis;
 	struct model *model = analysis->model;
 	struct result *result = result_create(sizeof(*result), sizeof(struct slowest_row), model);
-	g_autoptr(GPtrArray) all = g_ptr_array_new();
+	g_autoptr(GPtrArray) open = sample_open_exits(slowest), all = g_ptr_array_new();
+	struct doubts doubts = {};
+	bool maybe_ended = false;
 
 	g_hash_table_foreach(slowest->lists, gather, all);
 	gather(NULL, slowest->shared, all);
-	g_ptr_array_sort(all, longest_first);
+	gather(NULL, open, all);
+	for (unsigned int i = 0; i < all->len; i++) {
+		struct sample *sample = all->pdata[i];
+
+		sample->rank =
+			rank_of(slowest, &sample->exit, model_exit_is_halt(model, &sample->exit));
+	}
+	g_ptr_array_sort(all, worst_first);
 	for (unsigned int i = 0; i < all->len && result->rows->len < slowest->limit; i++) {
 		const struct sample *sample = all->pdata[i];
 
-		if (slowest->with_halts || !model_reason_is_halt(model, sample->exit.reason))
-			add_row(result, model, sample);
+		if (sample->rank && sample->exit.maybe_ended)
+			maybe_ended = true;
+		else if (sample->rank)
+			add_row(result, model, sample, &doubts);
 	}
+	doubts_warn(&doubts);
+	if (maybe_ended)
+		warning("an exit with no entry after it is left out: without sched_switch or a later list of vCPUs, the trace can't tell a vCPU that hung from one that ended");
+	if (slowest->untimed_wakeups && !slowest->with_halts &&
+	    !(model_has_event(model, "sched_switch") &&
+	      (model_has_event(model, "sched_wakeup") || model_has_event(model, "sched_waking"))))
+		warning("a halted vCPU that was slow to wake would not show: that needs sched_switch and sched_wakeup, or spans that have the time runnable");
 	return result;
 }

@@ -4,21 +4,20 @@
 #define LTTNG_KVM_ANALYSIS_VCPUS_H
 
 #include "analysis/analysis.h"
-#include "analysis/result.h"
-
-/* A task that had the CPU while a vCPU waited for it. */
-struct vcpus_task {
-	int32_t tid; /* 0: the idle task; -1: others, past the limit */
-	const char *name;
-	uint64_t ns;
-};
+#include "analysis/waiting.h"
 
 struct vcpus_row {
 	struct owner owner;
 	uint64_t total_ns;
 	uint64_t spent[NR_STATES];
 	double percent[NR_STATES];
-	GArray *preempted_by; /* struct vcpus_task, longest first */
+	struct optional_uint blocked_ns; /* the part of its sleep that was not a halt */
+	struct waiting waiting;
+	double blocked_percent, throttled_percent;
+	/* The exit that it was held up in when the trace ended. An idle vCPU's halt is none. */
+	bool open;
+	const char *open_exit; /* NULL too if that began before the recording */
+	struct optional_uint open_ns;
 };
 
 extern const struct analysis_type vcpus_analysis;

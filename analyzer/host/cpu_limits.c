@@ -10,16 +10,14 @@
 
 #define NS_PER_US 1000
 #define MAX_THREADS 4096
-/* The kernel gives the initial namespaces these inode numbers. */
-#define INITIAL_PID_NAMESPACE 0xeffffffc
+/* The inode number that the kernel gives it. */
 #define INITIAL_CGROUP_NAMESPACE 0xeffffffb
 
-/* A kernel that lacks this kind of namespace has only the initial one. */
-static bool is_initial(const char *namespace, ino_t initial)
+static bool sees_every_cgroup(void)
 {
 	struct stat status;
 
-	return stat(namespace, &status) || status.st_ino == initial;
+	return stat("/proc/self/ns/cgroup", &status) || status.st_ino == INITIAL_CGROUP_NAMESPACE;
 }
 
 bool cpu_controller_find(struct cpu_controller *controller)
@@ -29,8 +27,7 @@ bool cpu_controller_find(struct cpu_controller *controller)
 
 	*controller = (struct cpu_controller){};
 	/* In a container, pids are not those of the trace, and limits above it can't be seen. */
-	if (!is_initial("/proc/self/ns/pid", INITIAL_PID_NAMESPACE) ||
-	    !is_initial("/proc/self/ns/cgroup", INITIAL_CGROUP_NAMESPACE))
+	if (!host_has_initial_pids() || !sees_every_cgroup())
 		return false;
 	mounts = setmntent("/proc/self/mounts", "re");
 	if (!mounts)

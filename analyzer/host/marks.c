@@ -30,11 +30,17 @@ static void describe_recording(const struct marks *marks)
 static void describe_vms(struct marks *marks)
 {
 	facts_list_vcpus(marks->config->facts);
+	cgroups_write(marks->cgroups);
+}
+
+void marks_init(struct marks *marks, const struct session *session)
+{
+	*marks = (struct marks){ .config = session_config(session) };
+	marks->cgroups = cgroups_create(marks->config->facts, marks->config->pids);
 }
 
 void marks_start(struct marks *marks, const struct session *session)
 {
-	*marks = (struct marks){ .config = session_config(session) };
 	/* A trace has the host's pids. */
 	if (marks->config->facts && host_has_initial_pids()) {
 		ids_add(&marks->recorders, getpid());
@@ -43,6 +49,11 @@ void marks_start(struct marks *marks, const struct session *session)
 	}
 	describe_recording(marks);
 	describe_vms(marks);
+}
+
+void marks_poll(struct marks *marks)
+{
+	cgroups_poll(marks->cgroups);
 }
 
 void marks_end(struct marks *marks)
@@ -60,4 +71,5 @@ void marks_repeat(struct marks *marks)
 void marks_deinit(struct marks *marks)
 {
 	g_clear_pointer(&marks->recorders, g_array_unref);
+	g_clear_pointer(&marks->cgroups, cgroups_destroy);
 }

@@ -3,15 +3,19 @@
 #ifndef LTTNG_KVM_HOST_MARKS_H
 #define LTTNG_KVM_HOST_MARKS_H
 
+#include "host/cgroups.h"
 #include "host/session.h"
 
 struct marks {
 	const struct session_config *config;
 	GArray *recorders; /* our pids, and those of LTTng's daemons */
+	struct cgroups *cgroups;
 };
 
-/* Call it just after the start. */
+/* Call these just before the start, just after it, and often while recording. */
+void marks_init(struct marks *marks, const struct session *session);
 void marks_start(struct marks *marks, const struct session *session);
+void marks_poll(struct marks *marks);
 /* Call it just before a clean stop. */
 void marks_end(struct marks *marks);
 /* Call it before each snapshot: the ring may have lost all that was written earlier. */

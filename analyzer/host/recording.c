@@ -95,6 +95,7 @@ static bool start(struct recording *r, GError **err)
 	if (r->output == SESSION_SNAPSHOTS &&
 	    !flight_init(&r->flight, &config->flight, r->session, &r->marks, &r->folder, err))
 		return false;
+	marks_init(&r->marks, r->session);
 	if (!session_start(r->session, err))
 		return false;
 	r->began = g_get_monotonic_time();
@@ -154,6 +155,7 @@ static bool watch(struct recording *r, GError **err)
 				r->child_status = 0;
 			return true;
 		}
+		marks_poll(&r->marks);
 		if (r->output == SESSION_FOLDER && !check_room(r, err))
 			return false;
 		if (r->output == SESSION_SNAPSHOTS && !flight_poll(&r->flight, false, err))

@@ -44,6 +44,9 @@ static const struct column vcpus[] = {
 	{ MEMBER(struct vcpus_row, spent[STATE_GUEST]), "Guest", UNIT_DURATION },
 	HOST_STATE_COLUMNS(struct vcpus_row),
 	{ MEMBER(struct vcpus_row, spent[STATE_UNKNOWN]), "Unknown", UNIT_DURATION },
+	{ MEMBER(struct vcpus_row, waiting.throttled_ns), "Throttled", UNIT_DURATION },
+	{ MEMBER(struct vcpus_row, blocked_ns), "Blocked", UNIT_DURATION },
+	{ MEMBER(struct vcpus_row, open_ns), "In an open exit", UNIT_DURATION },
 	{},
 };
 
@@ -54,6 +57,10 @@ static const struct column slowest[] = {
 	VCPU_COLUMNS(struct slowest_row),
 	{ MEMBER(struct slowest_row, guest_rip), "Guest RIP", UNIT_HEX },
 	HOST_STATE_COLUMNS(struct slowest_row, ONLY_IF(struct slowest_row, has_states)),
+	{ MEMBER(struct slowest_row, stall_ns), "Stall", UNIT_DURATION },
+	{ MEMBER(struct slowest_row, open), "Open", UNIT_TEXT },
+	{ MEMBER(struct slowest_row, waiting.throttled_ns), "Throttled", UNIT_DURATION },
+	{ MEMBER(struct slowest_row, blocked_ns), "Blocked", UNIT_DURATION },
 	{},
 };
 

@@ -13,9 +13,11 @@ static const struct column loss_columns[] = {
 	{},
 };
 
-static const char *class_of(enum unit unit)
+static const char *class_of(const struct column *column)
 {
-	switch (unit) {
+	if (column->member.storage == STORAGE_BOOL)
+		return "bool";
+	switch (column->unit) {
 	case UNIT_TEXT:
 	case UNIT_HEX:
 		return "string";
@@ -39,7 +41,7 @@ static void put_table_class(json_object *classes, const char *name, const char *
 		json_object *description = append_object(descriptions);
 
 		put_text(description, "title", column->title);
-		put_text(description, "class", class_of(column->unit));
+		put_text(description, "class", class_of(column));
 	}
 }
 
@@ -77,7 +79,7 @@ static json_object *cell_of(const void *row, const struct column *column)
 	json_object *value = json_from_cell(column, row);
 
 	if (value && (column->unit == UNIT_DURATION || column->unit == UNIT_TIME))
-		return classed(class_of(column->unit), value);
+		return classed(class_of(column), value);
 	return value;
 }
 

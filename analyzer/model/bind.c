@@ -16,6 +16,12 @@ static const struct handler *const handlers[] = {
 	&waking_handler,
 	&wakeup_handler,
 	&migrate_handler,
+	/* sightings.c */
+	&sighting_handler,
+	&list_host_handler,
+	&list_clock_handler,
+	/* quotas.c */
+	&quota_fact_handler,
 	/* tasks.c */
 	&process_state_handler,
 	&fork_handler,

@@ -33,6 +33,7 @@ void exit_close(struct model *model, struct thread *thread, bool timed, uint64_t
 	thread->exit.timed = timed;
 	thread->exit.duration = timed ? duration : 0;
 	thread->exit.spent = timed && model->private->has_entries ? thread->spent : NULL;
+	stall_end(model, thread);
 	deliver(model, &thread->exit);
 }
 
@@ -112,6 +113,7 @@ static void open_exit(struct model *model, const struct exit_fields *f, const st
 	exit_close(model, thread, false, 0);
 	thread->exit = exit;
 	memset(thread->spent, 0, sizeof(thread->spent));
+	stall_begin(thread);
 	thread->last = LAST_EXIT;
 	thread->last_time = event->time;
 }
@@ -163,7 +165,7 @@ const struct handler exit_handler = {
 };
 
 struct span_fields {
-	const struct field *reason, *guest_rip, *duration_ns;
+	const struct field *reason, *guest_rip, *duration_ns, *runnable_us;
 };
 
 /*
@@ -188,6 +190,7 @@ static void on_span(struct model *model, const void *fields, const struct event 
 
 	exit.tid = thread->vcpu->tid;
 	reasons_classify(model, &exit);
+	stall_of_span(thread, &exit, event, f->runnable_us);
 	if (!thread->exit_awaits_span || thread->exit.reason != exit.reason)
 		deliver(model, &exit);
 	else if (!model->private->has_entries)
@@ -208,6 +211,7 @@ const struct handler span_handler = {
 		EVENT_FIELDS(struct span_fields,
 			     INTEGER_FIELD(struct span_fields, reason),
 			     INTEGER_FIELD(struct span_fields, guest_rip),
+			     INTEGER_FIELD(struct span_fields, runnable_us),
 			     INTEGER_FIELD(struct span_fields, duration_ns)),
 	},
 	.from_vcpu = true,

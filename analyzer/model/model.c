@@ -1,19 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/progress.h"
-#include "model/private.h"
+#include "model/waits.h"
 
 static void draw_progress(void *data, double fraction)
 {
 	progress_show(fraction);
-}
-
-static void free_vcpu(void *data)
-{
-	struct vcpu *vcpu = data;
-
-	if (vcpu->preemptors)
-		g_hash_table_unref(vcpu->preemptors);
-	g_free(vcpu);
 }
 
 struct model *model_create(const struct filter *filter)
@@ -25,7 +16,7 @@ struct model *model_create(const struct filter *filter)
 	model->progress = draw_progress;
 	model->hostname = g_strdup("");
 	model->vms = g_ptr_array_new_with_free_func(g_free);
-	model->vcpus = g_ptr_array_new_with_free_func(free_vcpu);
+	model->vcpus = g_ptr_array_new_with_free_func(g_free);
 	model->names = names_create();
 	loss_init(&model->loss);
 	p->filter = filter ? *filter : (struct filter){};
@@ -51,6 +42,7 @@ void model_destroy(struct model *model)
 	if (!model)
 		return;
 	p = model->private;
+	waits_destroy(model);
 	g_hash_table_unref(p->labels);
 	g_string_chunk_free(p->strings);
 	g_hash_table_unref(p->gaps);
@@ -236,6 +228,7 @@ void model_finish(struct model *model)
 		state_finish(model, thread);
 		exit_close(model, thread, false, 0);
 	}
+	quotas_finish(model);
 	gaps_finish(model);
 	limits_warn(model);
 }

@@ -13,8 +13,10 @@
 #ifndef LTTNG_KVM_MODEL_MODEL_H
 #define LTTNG_KVM_MODEL_MODEL_H
 
+#include "base/optional.h"
 #include "kvm/names.h"
 #include "kvm/open.h"
+#include "model/blame.h"
 #include "model/filter.h"
 #include "schema.h"
 #include "trace/loss.h"
@@ -55,14 +57,10 @@ struct vcpu {
 	uint32_t id; /* or SCHEMA_VCPU_UNKNOWN */
 	int32_t thread_key; /* `tid`; negative if the trace only tells its CPU */
 	uint64_t spent[NR_STATES]; /* within the filter's times */
-	GHashTable *preemptors; /* tid -> struct preemptor; may be NULL */
+	/* Of its time asleep: what was not a halt, and what the trace can't tell from one. */
+	uint64_t blocked, maybe_blocked;
+	struct blame *blame; /* for its time preempted, with FOLLOW_STATES; may be NULL */
 	uint64_t unseen; /* entries whose exit is not in the trace */
-};
-
-struct preemptor {
-	int32_t tid; /* 0: the idle task; -1: others, past the limit */
-	char *name;
-	uint64_t ns;
 };
 
 struct vm_exit {
@@ -80,6 +78,15 @@ struct vm_exit {
 	uint64_t duration;
 	uint64_t guest_rip; /* 0: unavailable */
 	const uint64_t *spent; /* [NR_STATES] adding up to `duration`, or NULL */
+	uint64_t blocked; /* with `spent` and FOLLOW_STATES: its sleep that was not a halt */
+	struct blame *blame; /* with `spent` and `blames_exits`; may be NULL. Take a reference */
+	struct optional_uint runnable; /* from a span: its time waiting for a CPU */
+	struct optional_uint wake_to_entry; /* if it is a halt. Use model_exit_stall() */
+	/* Only from model_open_exit(). */
+	bool open; /* it has not ended, and `duration` is its length so far */
+	bool unseen; /* it began before the recording. It has no reason, and `time` is too late */
+	bool idle; /* the vCPU is halted, and nothing has woken it */
+	bool maybe_ended; /* the trace would not show the end of its thread */
 };
 
 /* Any callback may be NULL. They see only what passes the filter. */
@@ -114,6 +121,7 @@ enum follow {
 struct model {
 	/* May be set before reading. */
 	enum follow follow;
+	bool blames_exits; /* with FOLLOW_STATES: each exit gets a blame of its own */
 	void (*progress)(void *data, double fraction); /* the default draws the bar; NULL: none */
 	void *progress_data;
 	bool live; /* the recording goes on, and more chunks will follow each read */
@@ -173,5 +181,28 @@ bool model_reason_is_halt(struct model *model, uint32_t reason);
 bool model_exit_is_halt(struct model *model, const struct vm_exit *exit);
 /* Safe text, or NULL if the trace has no name for it. */
 const char *model_vm_name(const struct model *model, int32_t pid);
+/* A task's process, or 0 if the trace doesn't say. */
+int32_t model_pid_of(struct model *model, int32_t tid);
+bool model_is_vm(const struct model *model, int32_t pid);
+
+/*
+ * After a read or model_finish(): whether the vCPU passes the filter and is in an exit that has not
+ * ended, which is then put in *exit. A vCPU whose thread or VM has ended is in none. In a live view
+ * it goes by the vCPU's latest row.
+ */
+bool model_open_exit(struct model *model, const struct vcpu *vcpu, struct vm_exit *exit);
+/* For how long the guest was held up: a timed exit's duration, or a halt's from wake-up to entry. */
+struct optional_uint model_exit_stall(struct model *model, const struct vm_exit *exit);
+/* After reading: whether the vCPU has only rows because a filter kept its events from the trace. */
+bool model_vcpu_is_hidden(const struct model *model, const struct vcpu *vcpu);
+
+enum quota {
+	QUOTA_UNKNOWN, /* the trace doesn't say whether the VM has a CPU limit */
+	QUOTA_NONE,
+	QUOTA_COUNTED, /* it has one, and the trace has its time throttled */
+};
+
+/* After reading with FOLLOW_STATES. */
+enum quota model_vm_quota(const struct model *model, int32_t pid);
 
 #endif

@@ -7,17 +7,40 @@
 #include "model/model.h"
 
 #define THREAD_CACHE 256
-#define COMM_LENGTH 32
+/* For `woke`: it slept in the halt, and the trace doesn't show its wake-up. */
+#define WOKE_UNSEEN (-1)
 
-struct comm {
-	char text[COMM_LENGTH];
+enum sleep {
+	SLEEP_UNSURE,
+	SLEEP_IDLE, /* in a halt */
+	SLEEP_BLOCKED,
+};
+
+/* What a vCPU's latest row said. */
+struct sighting {
+	int64_t time; /* 0: it has had none */
+	enum {
+		SEEN_SOMEWHERE, /* before schema 2 */
+		SEEN_IN_GUEST,
+		SEEN_HALTED,
+		SEEN_IN_KVM,
+		SEEN_IN_VMM,
+	} where;
+	uint32_t exit_count;
+	int64_t unchanged_since; /* the first of the rows that said the same */
+	bool from_start; /* that was its first row */
+	bool counted_more; /* two of its rows had different counts */
+	uint64_t open_ns, guest_rip;
+	uint32_t reason, flags;
 };
 
 struct cpu {
 	bool known; /* a switch has shown who runs here */
 	int32_t tid;
-	struct comm comm;
-	GQueue waiting; /* struct thread, runnable here */
+	/* With FOLLOW_STATES; see waits.h. */
+	struct run *run;
+	uint64_t nr_runs;
+	GQueue waiting; /* struct thread, runnable here, in the order in which they came */
 };
 
 /* What a vCPU is doing. Each has one, which passes from thread to thread with the vCPU. */
@@ -39,8 +62,31 @@ struct thread {
 	int64_t since; /* it is charged up to here; 0 before its first event and after its last */
 	/* Its latest run in `mode`, in which a halt may poll. It ends at a sleep; 0: not yet. */
 	int64_t awake_since, awake_until;
-	struct cpu *waits_on; /* while it is preempted */
-	GList link; /* in waits_on->waiting */
+	struct wait *wait; /* while it is preempted, with FOLLOW_STATES */
+	enum sleep sleep; /* while it is asleep */
+	uint64_t unsure; /* its SLEEP_UNSURE since its latest KVM event, within the filter's times */
+	int64_t followed_since; /* its first row or KVM event */
+	int64_t heard; /* its latest KVM event; 0 if it has had none */
+	bool unplaced; /* no event since its first row has shown whether it has a CPU */
+	bool ran; /* the scheduler's events have shown it on a CPU */
+	bool ended; /* the thread has */
+	bool kicked; /* a signal caused its latest exit to user space */
+	enum {
+		FPU_SETTLED,
+		FPU_LOADED, /* from user space. The two times are those charged to KVM before */
+		FPU_UNLOADED, /* with no entry. They are those between the load and the unload */
+	} fpu;
+	uint64_t fpu_whole, fpu_selected;
+
+	/* Like `spent`, these are of its latest exit; or before the first, since it was followed. */
+	bool halted, halt_ended;
+	int64_t woke; /* from its latest sleep in the halt; 0 if it has not slept */
+	uint64_t blocked;
+	struct blame *blame; /* may be NULL */
+
+	struct sighting row;
+	int64_t last_span;
+	struct vm_exit open; /* what was open at model_finish(), if `open.open` */
 };
 
 struct task {
@@ -96,6 +142,12 @@ struct model_private {
 	GHashTable *positions; /* see struct trace_sink */
 	GHashTable *declared; /* names of events */
 	bool has_entries, has_wakeups, has_spans;
+	bool has_switches, has_wakes, has_fpu; /* `has_wakes`: sched_wakeup or sched_waking */
+
+	struct cpu no_cpu; /* for a wait on a CPU that is unknown */
+	struct quotas *quotas; /* NULL without facts, or without FOLLOW_STATES */
+	int64_t listed_at; /* when the latest list of vCPUs began */
+	bool has_rows, finished;
 
 	GHashTable *threads, *vcpus_by_identity;
 	struct thread *thread_cache[THREAD_CACHE];
@@ -155,16 +207,36 @@ extern const struct handler userspace_exit_handler, fpu_handler, halt_end_handle
 void state_charge(struct model *model, struct thread *thread, int64_t now);
 /* The thread is on a CPU, and from `now` on in this mode. */
 void state_enter(struct model *model, struct thread *thread, int64_t now, enum vcpu_state mode);
-/* Moves the thread to this CPU's queue of waiting threads, or with NULL to none. */
-void state_wait_on(struct thread *thread, struct cpu *cpu);
+/* The thread has ended. Nothing more is charged, until another takes up the vCPU. */
+void state_stop(struct model *model, struct thread *thread);
+/* Call before freeing the thread or its vCPU. */
+void state_forget(struct model *model, struct thread *thread);
 void state_finish(struct model *model, struct thread *thread);
 
 /* sched.c */
 extern const struct handler switch_handler, waking_handler, wakeup_handler, migrate_handler;
+/* At the end, for a thread that is still `unplaced`. */
+void sched_place_quiet(struct model *model, struct thread *thread);
 
-/* preemptors.c */
-/* Blames whichever task runs on `cpu`, which may be NULL, for this much of the vCPU's wait. */
-void preemptors_add(struct vcpu *vcpu, const struct cpu *cpu, uint64_t ns);
+/* sightings.c */
+extern const struct handler sighting_handler, list_host_handler, list_clock_handler;
+/* Whether the latest list of vCPUs, made after the last sign of this one, lacks it. */
+bool vcpu_is_gone(const struct model *model, const struct thread *thread);
+
+/* stalls.c */
+/* Call once `thread->exit` is a new exit. */
+void stall_begin(struct thread *thread);
+/* Fills in what `thread->exit` says of stalls, once it has its duration. */
+void stall_end(const struct model *model, struct thread *thread);
+/* The same for an exit that only a span records. `runnable_us` is that field, or NULL. */
+void stall_of_span(struct thread *thread, struct vm_exit *exit, const struct event *span,
+		   const struct field *runnable_us);
+void stall_finish(struct model *model, struct thread *thread);
+/* The last time at which the trace would have shown a vCPU's event. */
+int64_t model_watched_until(const struct model *model);
+
+/* quotas.c */
+extern const struct handler quota_fact_handler;
 
 /* tasks.c */
 extern const struct handler process_state_handler, fork_handler, exec_handler, task_exit_handler;

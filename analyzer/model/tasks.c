@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The host's tasks, for the names of VMs and for threads whose events carry no process. */
 #include "base/text.h"
-#include "model/private.h"
+#include "model/waits.h"
 
 #define MAX_TASKS 262144
 /* The kernel cuts a program's name to this. */
@@ -90,6 +90,7 @@ static void on_exec(struct model *model, const void *fields, const struct event 
 	const struct exec_fields *f = fields;
 	int32_t tid = (int32_t)event_integer(event, f->tid);
 	const struct value *path = f->filename ? &event->values[f->filename->index] : NULL;
+	struct cpu *cpu = cpu_get(model, event->cpu);
 	const char *slash, *name;
 	struct comm comm = {};
 
@@ -100,6 +101,11 @@ static void on_exec(struct model *model, const void *fields, const struct event 
 	memcpy(comm.text, name,
 	       MIN((const char *)path->data + path->integer - name, KERNEL_COMM_LENGTH));
 	task_rename(model, tid, &comm);
+	/* What it does from here on, it does under its new name. */
+	if (cpu->run && cpu->run->tid == tid) {
+		run_end(model, cpu, event->time, tid, &cpu->run->comm);
+		run_begin(model, cpu, tid, &comm);
+	}
 }
 
 const struct handler exec_handler = {
@@ -125,6 +131,9 @@ static void on_task_exit(struct model *model, const void *fields, const struct e
 	const struct task *task = task_find(model, tid);
 	struct comm comm = comm_read(event, f->comm);
 
+	thread = thread_find(model, tid);
+	if (thread)
+		thread->ended = true;
 	if (task && task->is_vm)
 		task_rename(model, tid, &comm);
 	else
@@ -147,4 +156,21 @@ const char *model_vm_name(const struct model *model, int32_t pid)
 	g_autofree char *name = task && task->comm.text[0] ? text_safe(task->comm.text) : NULL;
 
 	return name ? g_string_chunk_insert_const(model->private->strings, name) : NULL;
+}
+
+int32_t model_pid_of(struct model *model, int32_t tid)
+{
+	const struct thread *thread = tid > 0 ? thread_find(model, tid) : NULL;
+	const struct task *task = tid > 0 && !thread ? task_find(model, tid) : NULL;
+
+	if (thread)
+		return thread->vcpu->pid;
+	return !task ? 0 : task->is_vm ? tid : task->pid;
+}
+
+bool model_is_vm(const struct model *model, int32_t pid)
+{
+	const struct task *task = task_find(model, pid);
+
+	return task && task->is_vm;
 }

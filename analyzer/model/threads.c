@@ -115,12 +115,11 @@ static struct thread *attach(struct model *model, struct thread *thread, int32_t
 	if (!thread) {
 		thread = g_new0(struct thread, 1);
 		thread->key = key;
-		thread->link.data = thread;
 		thread->mode = thread->state = STATE_UNKNOWN;
 		g_hash_table_insert(p->threads, &thread->key, thread);
 	} else if (thread->vcpu->pid != pid) {
 		exit_close(model, thread, false, 0);
-		thread->since = 0;
+		state_stop(model, thread);
 	}
 	thread->vcpu = vcpu;
 	vcpu->thread = thread;

@@ -31,9 +31,9 @@ static bool is_written(const struct column *column, const GArray *rows)
 		column_has_values(column, rows));
 }
 
-/* With no row, the heading. The first `nr_own` columns are the row's, and the rest `data`'s. */
-static void write_line(FILE *out, const GPtrArray *columns, unsigned int nr_own, const void *row,
-		       const void *data)
+/* With no row, the heading. The columns from `first` to before `last` are `data`'s. */
+static void write_line(FILE *out, const GPtrArray *columns, unsigned int first, unsigned int last,
+		       const void *row, const void *data)
 {
 	for (unsigned int i = 0; i < columns->len; i++) {
 		const struct column *column = columns->pdata[i];
@@ -41,25 +41,32 @@ static void write_line(FILE *out, const GPtrArray *columns, unsigned int nr_own,
 		if (i)
 			fputc(',', out);
 		if (row)
-			write_cell(out, column, i < nr_own ? row : data);
+			write_cell(out, column, i >= first && i < last ? data : row);
 		else
 			fputs(column->key, out);
 	}
 	fputc('\n', out);
 }
 
+static void add_columns(GPtrArray *columns, const struct document *document, bool appended)
+{
+	for (const struct column *column = document->columns; column->key; column++)
+		if (column->appended == appended && is_written(column, document->rows))
+			g_ptr_array_add(columns, (void *)column);
+}
+
 void csv_write(FILE *out, const struct document *document)
 {
 	g_autoptr(GPtrArray) columns = g_ptr_array_new();
-	unsigned int nr_own;
+	unsigned int first, last;
 
-	for (const struct column *column = document->columns; column->key; column++)
-		if (is_written(column, document->rows))
-			g_ptr_array_add(columns, (void *)column);
-	nr_own = columns->len;
+	add_columns(columns, document, false);
+	first = columns->len;
 	for (const struct column *column = document->repeated; column && column->key; column++)
 		g_ptr_array_add(columns, (void *)column);
-	write_line(out, columns, nr_own, NULL, NULL);
+	last = columns->len;
+	add_columns(columns, document, true);
+	write_line(out, columns, first, last, NULL, NULL);
 	for (unsigned int i = 0; i < document->rows->len; i++)
-		write_line(out, columns, nr_own, row_at(document->rows, i), document->data);
+		write_line(out, columns, first, last, row_at(document->rows, i), document->data);
 }

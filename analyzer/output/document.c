@@ -16,7 +16,7 @@ static void write_text(FILE *out, const struct document *document)
 
 static void write_json(FILE *out, const struct document *document)
 {
-	json_write(out, json_add_warnings(json_from_struct(document->data, document->members)));
+	json_write_document(out, document->data, document->members);
 }
 
 const char *const format_names[NR_FORMATS + 1] = {

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/json.h"
 
+#include <string.h>
+
 #include "base/error.h"
+
+#define PRETTY (JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED | JSON_C_TO_STRING_NOSLASHESCAPE)
 
 static json_object *from_texts(const GPtrArray *texts)
 {
@@ -78,9 +82,50 @@ static void write_and_free(FILE *out, json_object *object, int flags)
 
 void json_write(FILE *out, json_object *object)
 {
-	write_and_free(out, object,
-		       JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
-			       JSON_C_TO_STRING_NOSLASHESCAPE);
+	write_and_free(out, object, PRETTY);
+}
+
+/* Writes and frees a value that is nested this deep. */
+static void write_nested(FILE *out, json_object *value, int depth)
+{
+	const char *text = json_object_to_json_string_ext(value, PRETTY), *end;
+
+	for (; (end = strchr(text, '\n')); text = end + 1)
+		fprintf(out, "%.*s\n%*s", (int)(end - text), text, 2 * depth, "");
+	fputs(text, out);
+	json_object_put(value);
+}
+
+static void write_rows(FILE *out, const GArray *rows, const struct column *columns)
+{
+	fputc('[', out);
+	for (unsigned int i = 0; i < rows->len; i++) {
+		fputs(i ? ",\n    " : "\n    ", out);
+		write_nested(out, json_from_struct(row_at(rows, i), columns), 2);
+	}
+	fputs("\n  ]", out);
+}
+
+void json_write_document(FILE *out, const void *data, const struct column *members)
+{
+	g_autoptr(GPtrArray) warnings = warnings_take();
+
+	fputs("{\n", out);
+	for (const struct column *member = members; member->key; member++) {
+		struct cell cell = cell_get(member, data);
+
+		if (member->shape == SHAPE_FLAT || cell.kind == CELL_ABSENT)
+			continue;
+		fprintf(out, "  \"%s\": ", member->key);
+		if (cell.kind == CELL_ROWS)
+			write_rows(out, cell.rows, member->columns);
+		else
+			write_nested(out, json_from_cell(member, data), 1);
+		fputs(",\n", out);
+	}
+	fputs("  \"warnings\": ", out);
+	write_nested(out, from_texts(warnings), 1);
+	fputs("\n}\n", out);
 }
 
 void json_write_line(FILE *out, json_object *object)

@@ -12,6 +12,8 @@ json_object *json_from_struct(const void *data, const struct column *columns);
 json_object *json_from_rows(const GArray *rows, const struct column *columns);
 /* Adds the key "warnings", from warnings_take(), and returns the object. */
 json_object *json_add_warnings(json_object *object);
+/* Writes a struct and the warnings. It holds one row at a time, as json-c's take much memory. */
+void json_write_document(FILE *out, const void *data, const struct column *members);
 /* NULL, which is JSON's null, if the value is absent or unknown. */
 json_object *json_from_cell(const struct column *column, const void *row);
 

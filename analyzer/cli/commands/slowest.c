@@ -30,9 +30,10 @@ static const struct command slowest = {
 	.arguments = "TRACE",
 	.summary = "show the longest exits, and what happened inside them",
 	.description =
-		"Lists the longest exits, each with its time, its guest address, where its time "
-		"went, and the events that its thread fired meanwhile. Halts are left out, "
-		"unless asked for.",
+		"Lists the exits that held a guest up for longest, each with its time, its guest "
+		"address, where its time went, who had the CPU, and the events that its thread "
+		"fired meanwhile. Exits that had not ended are included. A halt counts from its "
+		"wake-up to its entry, so an idle guest is not a slow one.",
 	.options =
 		(const struct command_option[]){
 			{ .name = "limit",
@@ -46,7 +47,7 @@ static const struct command slowest = {
 			{ .name = "halts",
 			  .type = OPTION_FLAG,
 			  .value = &with_halts,
-			  .help = "include halts" },
+			  .help = "rank halts by their whole length, idle time included" },
 			FILTER_OPTIONS(filter),
 			FORMAT_OPTION(format),
 			{},

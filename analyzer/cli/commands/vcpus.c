@@ -44,6 +44,7 @@ static const struct command vcpus = {
 	.description =
 		"Splits each vCPU's time between the guest, KVM, the user-space VMM, halt "
 		"polling, sleep and waiting for a CPU, and names the tasks that it waited for. "
+		"It tells a blocked vCPU from an idle one, and a throttled one from a preempted one. "
 		"The parts add up to the whole; time across a loss is shown as unknown.",
 	.options =
 		(const struct command_option[]){

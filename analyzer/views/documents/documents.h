@@ -32,6 +32,8 @@ void loss_write_model(FILE *out, const struct model *model);
 
 /* Of struct vcpus_row, without its list of tasks. */
 extern const struct column vcpus_time_columns[];
+/* Of struct waited_for. */
+extern const struct column waited_for_members[];
 
 /* clang-format off */
 /* What every JSON result starts with. */

@@ -6,6 +6,8 @@
 #include "output/table.h"
 #include "views/documents/documents.h"
 
+#define TASKS_SHOWN 3
+
 #define ROW(name) MEMBER(struct slowest_row, name)
 #define STATE(key, state) \
 	MEMBER_AS(key, struct slowest_row, spent[state]), ONLY_IF(struct slowest_row, has_states)
@@ -31,6 +33,13 @@ static const struct column columns[] = {
 	{ STATE("asleep_ns", STATE_ASLEEP) },
 	{ STATE("preempted_ns", STATE_PREEMPTED) },
 	{ STATE("unknown_ns", STATE_UNKNOWN), .shape = SHAPE_NESTED },
+	{ ROW(open), .appended = true },
+	{ ROW(stall_ns), .appended = true },
+	{ ROW(halt), .appended = true },
+	{ MEMBER_AS("throttled_ns", struct slowest_row, waiting.throttled_ns), .appended = true },
+	{ ROW(blocked_ns), .appended = true },
+	{ ROW(runnable_ns), .appended = true },
+	{ ROWS_AS("preempted_by", struct slowest_row, waiting.preempted_by, waited_for_members) },
 	{ ROWS_AS("events", struct slowest_row, events, event_members) },
 	{ ROW(more_events), .shape = SHAPE_NESTED },
 	{},
@@ -47,25 +56,76 @@ static char *id_text(struct optional_int id)
 	return id.known ? g_strdup_printf("%" PRId64, id.value) : g_strdup("?");
 }
 
-static void write_exit(FILE *out, const struct slowest_row *row, unsigned int rank)
+static void write_heading(FILE *out, const struct slowest_row *row, unsigned int rank)
 {
-	g_autofree char *pid = id_text(row->owner.pid), *vcpu = id_text(row->owner.vcpu);
-	g_autofree char *tid = id_text(row->owner.tid);
-	g_autofree char *rip = g_strdup_printf("0x%" PRIx64, row->guest_rip.value);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	g_string_printf(text, "%u. %s, %s%s", rank,
+			row->name ? row->name : "an exit from before the recording",
+			row->open ? "still open after " : "", duration_text(row->duration_ns).text);
+	if (row->halt && row->stall_ns.value)
+		g_string_append_printf(text,
+				       row->open ? ": woken at least %s ago"
+						 : ": %s from wake-up to entry",
+				       duration_text(row->stall_ns.value).text);
+	else if (row->halt && row->open)
+		g_string_append(text, row->stall_ns.known
+					      ? ": idle"
+					      : ": the trace doesn't show since when it is awake");
+	heading_write(out, "%s", text->str);
+}
+
+static void write_states(FILE *out, const struct slowest_row *row)
+{
 	const char *separator = "\n   ";
 
-	heading_write(out, "%u. %s, %s", rank, row->name, duration_text(row->duration_ns).text);
-	fprintf(out, "   at %s, guest address %s\n   VM %s (pid %s), vCPU %s (tid %s)",
-		time_text(row->time_ns).text, row->guest_rip.known ? rip : "unavailable",
-		row->owner.vm ? row->owner.vm : "?", pid, vcpu, tid);
 	for (int state = STATE_KVM; state < NR_STATES; state++) {
 		if (!row->spent[state])
 			continue;
 		fprintf(out, "%s%s %s", separator, state_names[state],
 			duration_text(row->spent[state]).text);
+		if (state == STATE_ASLEEP && row->blocked_ns.value)
+			fprintf(out, " (blocked %s)", duration_text(row->blocked_ns.value).text);
+		if (state == STATE_PREEMPTED && row->waiting.throttled_ns.value)
+			fprintf(out, " (throttled by its CPU quota %s)",
+				duration_text(row->waiting.throttled_ns.value).text);
 		separator = ", ";
 	}
+	if (row->runnable_ns.value)
+		fprintf(out, "%swaiting for a CPU %s", separator,
+			duration_text(row->runnable_ns.value).text);
 	fputc('\n', out);
+}
+
+static void write_tasks(FILE *out, const GArray *tasks)
+{
+	for (unsigned int i = 0; tasks && i < MIN(tasks->len, TASKS_SHOWN); i++) {
+		const struct waited_for *task = row_at(tasks, i);
+
+		fprintf(out, "   waited %s for %s", duration_text(task->ns).text, task->name);
+		if (task->tid > 0)
+			fprintf(out, " (tid %d", task->tid);
+		if (task->pid.known)
+			fprintf(out, ", pid %" PRId64, task->pid.value);
+		if (task->vm)
+			fprintf(out, ", VM %s", task->vm);
+		fputs(task->tid > 0 ? ")\n" : "\n", out);
+	}
+}
+
+static void write_exit(FILE *out, const struct slowest_row *row, unsigned int rank)
+{
+	g_autofree char *pid = id_text(row->owner.pid), *vcpu = id_text(row->owner.vcpu);
+	g_autofree char *tid = id_text(row->owner.tid);
+	g_autofree char *rip = g_strdup_printf("0x%" PRIx64, row->guest_rip.value);
+
+	write_heading(out, row, rank);
+	fprintf(out, "   %s %s, guest address %s\n   VM %s (pid %s), vCPU %s (tid %s)",
+		row->name ? "at" : "before", time_text(row->time_ns).text,
+		row->guest_rip.known ? rip : "unavailable", row->owner.vm ? row->owner.vm : "?", pid,
+		vcpu, tid);
+	write_states(out, row);
+	write_tasks(out, row->waiting.preempted_by);
 	for (unsigned int i = 0; i < row->events->len; i++) {
 		const struct slowest_event *event = row_at(row->events, i);
 

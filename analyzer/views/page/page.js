@@ -176,12 +176,18 @@ function vcpus(view) {
   if (data.no_vcpus) return [note(data.no_vcpus)];
   const shares = statesIn(view.vcpus).map(([state, title]) =>
     ({key: `${state}_ns`, title, draw: (row) => percent(spent(row, state), row.total_ns)}));
+  const parts = [['blocked', 'Asleep: blocked'], ['throttled', 'Preempted: throttled']]
+      .filter(([part]) => view.vcpus.some((row) => spent(row, part)))
+      .map(([part, title]) => ({key: `${part}_ns`, title,
+        draw: (row) => row[`${part}_ns`] === null ? '?' : percent(spent(row, part), row.total_ns)}));
+  const open = view.vcpus.some((row) => row.open) ? [{key: 'open_ns', title: 'Exit still open',
+    draw: (row) => row.open ? `${row.open_exit ?? 'unknown'}, ${duration(row.open_ns)}` : ''}] : [];
   const missing = data.missing?.length ?
     [note(`Some states can't be told apart without ${data.missing.join(', ')}.`)] : [];
   return [
     table([...WHO, {key: 'tid', title: 'TID', draw: (row) => String(row.tid)},
-      {key: 'total_ns', title: 'Total', draw: (row) => duration(row.total_ns)}, ...shares, STACK],
-    view.vcpus),
+      {key: 'total_ns', title: 'Total', draw: (row) => duration(row.total_ns)}, ...shares,
+      ...parts, ...open, STACK], view.vcpus),
     stateLegend(view.vcpus), ...more(view.more_vcpus, 'more vCPU'), ...missing,
   ];
 }
