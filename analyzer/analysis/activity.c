@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/activity.h"
 
+#include "analysis/slowest.h"
 #include "base/hash.h"
 
 #define NR_SERIES 7
@@ -15,6 +16,7 @@ static const struct need needs[] = {
 
 struct slow_exit {
 	struct vm_exit exit;
+	uint64_t rank;
 	uint64_t spent[NR_STATES];
 };
 
@@ -23,6 +25,7 @@ struct series {
 	uint64_t key; /* PID and reason */
 	uint64_t count, bins[ACTIVITY_BINS];
 	GArray *slowest; /* struct slow_exit, slowest first */
+	GArray *slowest_halts; /* the same, ranked as halts */
 };
 
 struct activity {
@@ -34,6 +37,7 @@ struct activity {
 static void series_destroy(void *series)
 {
 	g_array_unref(((struct series *)series)->slowest);
+	g_array_unref(((struct series *)series)->slowest_halts);
 	g_free(series);
 }
 
@@ -50,6 +54,7 @@ static struct series *series_of(GHashTable *table, uint64_t key)
 		series = g_new0(struct series, 1);
 		series->key = key;
 		series->slowest = g_array_new(false, false, sizeof(struct slow_exit));
+		series->slowest_halts = g_array_new(false, false, sizeof(struct slow_exit));
 		g_hash_table_insert(table, &series->key, series);
 	}
 	return series;
@@ -73,17 +78,18 @@ static unsigned int bin_of(struct activity *activity, int64_t time)
 	return since >> activity->bin_shift;
 }
 
-static void keep_if_slow(GArray *slowest, const struct vm_exit *exit, const uint64_t *spent)
+static void keep_if_slow(GArray *slowest, const struct vm_exit *exit, const uint64_t *spent,
+			 bool halt)
 {
+	uint64_t rank = slowest_rank(exit, halt);
 	unsigned int at = slowest->len;
 	struct slow_exit slow;
 
-	while (at &&
-	       g_array_index(slowest, struct slow_exit, at - 1).exit.duration < exit->duration)
+	while (rank && at && g_array_index(slowest, struct slow_exit, at - 1).rank < rank)
 		at--;
-	if (at == NR_SLOWEST)
+	if (!rank || at == NR_SLOWEST)
 		return;
-	slow = (struct slow_exit){ .exit = *exit };
+	slow = (struct slow_exit){ .exit = *exit, .rank = rank };
 	if (spent)
 		memcpy(slow.spent, spent, sizeof(slow.spent));
 	g_array_insert_val(slowest, at, slow);
@@ -99,8 +105,10 @@ static void count_exit(void *data, const struct vm_exit *exit)
 
 	series->count++;
 	series->bins[bin]++;
-	if (exit->timed)
-		keep_if_slow(series->slowest, exit, exit->spent);
+	if (exit->halt)
+		keep_if_slow(series->slowest_halts, exit, exit->spent, true);
+	if (!exit->halt || exit->halt_by_reason)
+		keep_if_slow(series->slowest, exit, exit->spent, false);
 }
 
 static void deinit(struct analysis *analysis)
@@ -174,9 +182,12 @@ static void add_slow_exit(struct activity_result *result, struct model *model,
 {
 	const struct vm_exit *exit = &slow->exit;
 	struct activity_exit row = {
-		.name = result_text(&result->common, model_reason_name(model, exit->reason)),
+		.name = result_text(&result->common,
+				    exit->unseen ? NULL : model_reason_name(model, exit->reason)),
 		.at_ns = exit->time - model->begin,
 		.duration_ns = exit->duration,
+		.stall_ns = model_exit_stall(model, exit),
+		.open = exit->open,
 		.pid = exit->vcpu->pid,
 		.vm = result_text(&result->common, model_vm_name(model, exit->vcpu->pid)),
 		.vcpu = exit->vcpu->id,
@@ -185,6 +196,29 @@ static void add_slow_exit(struct activity_result *result, struct model *model,
 
 	memcpy(row.spent, slow->spent, sizeof(row.spent));
 	g_array_append_val(result->slowest, row);
+}
+
+/* Adds those of a series' exits that are halts, or those that are not. */
+static void merge_slow(GArray *slowest, struct model *model, const GArray *of_series, bool halts)
+{
+	for (unsigned int i = 0; i < of_series->len; i++) {
+		const struct slow_exit *slow = &g_array_index(of_series, struct slow_exit, i);
+
+		if (model_exit_is_halt(model, &slow->exit) == halts)
+			keep_if_slow(slowest, &slow->exit, slow->spent, halts);
+	}
+}
+
+static void merge_open(GArray *slowest, struct model *model, int64_t pid)
+{
+	for (unsigned int i = 0; i < model->vcpus->len; i++) {
+		const struct vcpu *vcpu = model->vcpus->pdata[i];
+		struct vm_exit exit;
+
+		if ((pid == ALL_VMS || pid == vcpu->pid) && model_open_exit(model, vcpu, &exit) &&
+		    !exit.maybe_ended)
+			keep_if_slow(slowest, &exit, exit.spent, model_exit_is_halt(model, &exit));
+	}
 }
 
 struct activity_result *activity_result(struct analysis *analysis, int64_t pid)
@@ -205,17 +239,15 @@ struct activity_result *activity_result(struct analysis *analysis, int64_t pid)
 	g_hash_table_iter_init(&iterator, activity->series);
 	while (g_hash_table_iter_next(&iterator, NULL, &value)) {
 		const struct series *series = value;
-		const struct slow_exit *slow = (void *)series->slowest->data;
 		uint32_t reason = series->key;
 
 		if (pid != ALL_VMS && pid != (int32_t)(series->key >> 32))
 			continue;
 		add_bins(series_of(by_reason, reason), series);
-		if (model_reason_is_halt(model, reason))
-			continue;
-		for (unsigned int i = 0; i < series->slowest->len; i++)
-			keep_if_slow(slowest, &slow[i].exit, slow[i].spent);
+		merge_slow(slowest, model, series->slowest, false);
+		merge_slow(slowest, model, series->slowest_halts, true);
 	}
+	merge_open(slowest, model, pid);
 	for (unsigned int i = 0; i < slowest->len; i++)
 		add_slow_exit(result, model, &g_array_index(slowest, struct slow_exit, i));
 	add_rows(&result->common, model, by_reason);

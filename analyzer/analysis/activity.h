@@ -18,9 +18,11 @@ struct activity_row {
 };
 
 struct activity_exit {
-	const char *name;
+	const char *name; /* NULL if it began before the recording */
 	int64_t at_ns; /* from the start of the result's period */
 	uint64_t duration_ns;
+	struct optional_uint stall_ns;
+	bool open;
 	int32_t pid;
 	const char *vm;
 	uint32_t vcpu;

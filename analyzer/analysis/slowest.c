@@ -34,6 +34,7 @@ struct event_log {
 struct sample {
 	struct vm_exit exit;
 	uint64_t rank;
+	bool as_halt; /* it is from the list of halts */
 	uint64_t spent[NR_STATES];
 	struct event_log log;
 };
@@ -45,6 +46,7 @@ struct slowest {
 	/* Which reasons are halts may be known only at the end, so each keeps its own worst. */
 	GHashTable *lists; /* reason -> GPtrArray of struct sample, worst first */
 	GPtrArray *shared;
+	GPtrArray *halts; /* the same, ranked as halts */
 	bool untimed_wakeups;
 	GArray *logs; /* by vCPU */
 };
@@ -140,19 +142,21 @@ static GPtrArray *list_of(struct slowest *slowest, uint32_t reason)
 	return list ? list : slowest->shared;
 }
 
-/* What the exit is ranked by. 0 leaves it out. */
-static uint64_t rank_of(const struct slowest *slowest, const struct vm_exit *exit, bool halt)
+uint64_t slowest_rank(const struct vm_exit *exit, bool halt)
 {
-	if (!exit->timed)
+	if (!exit->timed || exit->idle)
 		return 0;
-	if (slowest->with_halts || (!halt && !exit->idle))
+	if (!halt)
 		return exit->duration + 1;
-	if (exit->idle)
-		return 0;
 	/* A row shows that it has left its halt and is not back, but not since when. */
 	if (!exit->wake_to_entry.known)
 		return exit->open && !exit->spent ? exit->duration + 1 : 0;
 	return exit->wake_to_entry.value >= MIN_HALT_STALL ? exit->wake_to_entry.value + 1 : 0;
+}
+
+static uint64_t rank_of(const struct slowest *slowest, const struct vm_exit *exit, bool halt)
+{
+	return slowest->with_halts && exit->timed ? exit->duration + 1 : slowest_rank(exit, halt);
 }
 
 static struct sample *sample_create(struct slowest *slowest, const struct vm_exit *exit,
@@ -164,31 +168,39 @@ static struct sample *sample_create(struct slowest *slowest, const struct vm_exi
 	sample->exit = *exit;
 	sample->rank = rank;
 	sample->log = *log;
-	*log = (struct event_log){};
+	sample->log.words = g_array_copy(log->words);
 	if (exit->spent)
 		sample->exit.spent = memcpy(sample->spent, exit->spent, sizeof(sample->spent));
 	sample->exit.blame = exit->spent && exit->blame ? blame_ref(exit->blame) : NULL;
 	return sample;
 }
 
+static void keep_in(struct slowest *slowest, GPtrArray *list, const struct vm_exit *exit)
+{
+	uint64_t rank = rank_of(slowest, exit, list == slowest->halts);
+	unsigned int place = list->len;
+	struct sample *sample;
+
+	while (rank && place && ((struct sample *)list->pdata[place - 1])->rank < rank)
+		place--;
+	if (!rank || place >= slowest->limit)
+		return;
+	sample = sample_create(slowest, exit, rank);
+	sample->as_halt = list == slowest->halts;
+	g_ptr_array_insert(list, (int)place, sample);
+	g_ptr_array_set_size(list, (int)MIN(list->len, slowest->limit));
+}
+
 static void keep_if_slow(void *data, const struct vm_exit *exit)
 {
 	struct slowest *slowest = data;
-	uint64_t rank = rank_of(slowest, exit, exit->halt);
-	unsigned int place;
-	GPtrArray *list;
 
-	slowest->untimed_wakeups |= exit->halt && exit->timed && !exit->wake_to_entry.known;
-	if (!rank)
-		return;
-	list = list_of(slowest, exit->reason);
-	place = list->len;
-	while (place && ((struct sample *)list->pdata[place - 1])->rank < rank)
-		place--;
-	if (place >= slowest->limit)
-		return;
-	g_ptr_array_insert(list, (int)place, sample_create(slowest, exit, rank));
-	g_ptr_array_set_size(list, (int)MIN(list->len, slowest->limit));
+	if (exit->halt) {
+		slowest->untimed_wakeups |= exit->timed && !exit->wake_to_entry.known;
+		keep_in(slowest, slowest->halts, exit);
+	}
+	if (!exit->halt || exit->halt_by_reason)
+		keep_in(slowest, list_of(slowest, exit->reason), exit);
 }
 
 static void deinit(struct analysis *analysis)
@@ -196,6 +208,7 @@ static void deinit(struct analysis *analysis)
 	struct slowest *slowest = (struct slowest *)analysis;
 
 	g_array_unref(slowest->logs);
+	g_ptr_array_unref(slowest->halts);
 	g_ptr_array_unref(slowest->shared);
 	g_hash_table_unref(slowest->lists);
 }
@@ -215,6 +228,7 @@ struct analysis *slowest_add(struct pass *pass, unsigned int limit, bool with_ha
 	slowest->with_halts = with_halts;
 	slowest->lists = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
 	slowest->shared = g_ptr_array_new_with_free_func(free_sample);
+	slowest->halts = g_ptr_array_new_with_free_func(free_sample);
 	slowest->logs = g_array_new(false, true, sizeof(struct event_log));
 	g_array_set_clear_func(slowest->logs, clear_log);
 	pass->model->follow = FOLLOW_STATES;
@@ -321,12 +335,16 @@ struct result *slowest_result(struct analysis *analysis)
 
 	g_hash_table_foreach(slowest->lists, gather, all);
 	gather(NULL, slowest->shared, all);
+	gather(NULL, slowest->halts, all);
 	gather(NULL, open, all);
 	for (unsigned int i = 0; i < all->len; i++) {
 		struct sample *sample = all->pdata[i];
+		const struct vm_exit *exit = &sample->exit;
+		bool halt = model_exit_is_halt(model, exit);
+		/* What looked like a halt is in two lists. */
+		bool wrong_list = exit->halt && !exit->open && sample->as_halt != halt;
 
-		sample->rank =
-			rank_of(slowest, &sample->exit, model_exit_is_halt(model, &sample->exit));
+		sample->rank = wrong_list ? 0 : rank_of(slowest, exit, halt);
 	}
 	g_ptr_array_sort(all, worst_first);
 	for (unsigned int i = 0; i < all->len && result->rows->len < slowest->limit; i++) {

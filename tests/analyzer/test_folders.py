@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The shapes in which LTTng leaves a trace, and loss."""
 
+import csv
 import pytest
 
 from tracegen import Trace
@@ -105,7 +106,8 @@ def test_every_output_tells_the_loss(path, command):
     texts = [run(*arguments).stdout]
     if command != "print":
         as_csv = run(*arguments, "--format", "csv")
-        assert as_csv.stdout.endswith(f",{12 * times},{3 * times}\n")
+        last = list(csv.DictReader(as_csv.stdout.splitlines()))[-1]
+        assert (last["lost_events"], last["lost_packets"]) == (str(12 * times), str(3 * times))
         assert document(*arguments)["lost"]["events"] == 12 * times
         texts.append(as_csv.stderr)
     for text in texts:

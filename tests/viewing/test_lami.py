@@ -32,7 +32,7 @@ def value_of(cell, kind):
     if kind in ("duration", "timestamp"):
         assert cell["class"] == kind
         return cell["value"]
-    assert isinstance(cell, {"string": str, "number": int}[kind])
+    assert isinstance(cell, {"string": str, "number": int, "bool": bool}[kind])
     return cell
 
 

@@ -193,8 +193,11 @@ function vcpus(view) {
 }
 
 const slowest = (view) => [table([
-  {key: 'name', title: 'Reason', style: 'text', draw: (row) => row.name},
-  {key: 'duration_ns', title: 'Duration', draw: (row) => duration(row.duration_ns)},
+  {key: 'name', title: 'Reason', style: 'text', draw: (row) => row.name ?? 'unknown'},
+  {key: 'duration_ns', title: 'Duration',
+    draw: (row) => duration(row.duration_ns) + (row.open ? ', still open' : '')},
+  {key: 'stall_ns', title: 'Guest held up',
+    draw: (row) => row.stall_ns === null ? '?' : duration(row.stall_ns)},
   {key: 'at_ns', title: 'At', draw: (row) => `${(row.at_ns / 1e9).toFixed(6)} s`},
   ...WHO,
   {title: 'Guest RIP', draw: (row) => row.guest_rip ?? 'unavailable'},

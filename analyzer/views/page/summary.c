@@ -34,6 +34,8 @@ static const struct column slow_exit_members[] = {
 	{ MEMBER(struct activity_exit, name) },
 	{ MEMBER(struct activity_exit, at_ns) },
 	{ MEMBER(struct activity_exit, duration_ns) },
+	{ MEMBER(struct activity_exit, stall_ns) },
+	{ MEMBER(struct activity_exit, open) },
 	{ MEMBER(struct activity_exit, pid) },
 	{ MEMBER(struct activity_exit, vm) },
 	{ MEMBER(struct activity_exit, vcpu) },
