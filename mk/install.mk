@@ -6,8 +6,9 @@ BINDIR ?= $(PREFIX)/bin
 SBINDIR ?= $(PREFIX)/sbin
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
-# modprobe and babeltrace2 look in their own places, whatever our PREFIX is.
+# modprobe, udev and babeltrace2 look in their own places, whatever our PREFIX is.
 MODPROBEDIR ?= $(if $(filter /usr,$(PREFIX)),/usr/lib,/etc)/modprobe.d
+UDEVDIR ?= $(if $(filter /usr,$(PREFIX)),/usr/lib,/etc)/udev/rules.d
 MODULEDIR ?= /lib/modules/$(KERNELRELEASE_TARGET)/updates
 BABELTRACE_PLUGINS = $(shell pkg-config --variable=libdir babeltrace2)/babeltrace2/plugins
 PLUGINDIR ?= $(if $(filter /usr,$(PREFIX)),$(BABELTRACE_PLUGINS),$(PREFIX)/lib/babeltrace2/plugins)
@@ -15,10 +16,11 @@ PLUGINDIR ?= $(if $(filter /usr,$(PREFIX)),$(BABELTRACE_PLUGINS),$(PREFIX)/lib/b
 INSTALL_PROGRAMS = lttng-kvm lttng-kvm-lami
 INSTALL_DATA = $(patsubst share/%,%,$(wildcard share/*.lttng share/tracecompass/*.xml))
 INSTALL_COMPLETION = $(DATADIR)/bash-completion/completions/lttng-kvm
+UDEV_RULE = 60-lttng-kvm.rules
 DEPMOD = $(if $(DESTDIR),,PATH="$$PATH:/usr/sbin:/sbin" depmod $(KERNELRELEASE_TARGET))
 
-.PHONY: install install-tools install-modules install-modprobe-rule install-dkms-source \
-	uninstall uninstall-tools uninstall-modules
+.PHONY: install install-tools install-modules install-modprobe-rule install-udev-rule \
+	install-dkms-source uninstall uninstall-tools uninstall-modules
 
 # Build all first, so that a failed build installs nothing.
 install: all
@@ -41,9 +43,12 @@ install-tools: tools
 install-modprobe-rule: $(BUILD)/lttng-kvm.conf
 	install -D -m 644 -t "$(DESTDIR)$(MODPROBEDIR)" $<
 
+install-udev-rule:
+	install -D -m 644 -t "$(DESTDIR)$(UDEVDIR)" share/$(UDEV_RULE)
+
 install-modules: modules
 	install -D -m 644 -t "$(DESTDIR)$(MODULEDIR)" $(MODULE_KO)
-	@$(MAKE) --no-print-directory install-modprobe-rule
+	@$(MAKE) --no-print-directory install-modprobe-rule install-udev-rule
 	$(DEPMOD)
 	@if [ -z "$(DESTDIR)" ] && [ -d /sys/module/lttng_probe_kvm ]; then \
 		echo "warning: stock LTTng's lttng-probe-kvm is loaded. It keeps our module out, and" \
@@ -69,5 +74,6 @@ uninstall-tools:
 		find "$(DESTDIR)$(DATADIR)/lttng-kvm" -type d -empty -delete
 
 uninstall-modules:
-	rm -f "$(DESTDIR)$(MODULEDIR)/$(notdir $(MODULE_KO))" "$(DESTDIR)$(MODPROBEDIR)/lttng-kvm.conf"
+	rm -f "$(DESTDIR)$(MODULEDIR)/$(notdir $(MODULE_KO))" "$(DESTDIR)$(MODPROBEDIR)/lttng-kvm.conf" \
+		"$(DESTDIR)$(UDEVDIR)/$(UDEV_RULE)"
 	$(if $(wildcard /lib/modules/$(KERNELRELEASE_TARGET)/modules.dep),$(DEPMOD))

@@ -11,7 +11,7 @@ MODULE_ARCH := $(shell echo $(or $(ARCH),$(shell uname -m)) | \
 MODULE_KO := lttng-probe-kvm-$(MODULE_ARCH).ko
 MODULE_FOLDERS := tables probes $(patsubst %/,%,$(filter %/,$(wildcard probes/*/))) statedump device
 MODULE_SOURCES := Makefile VERSION Kbuild module.c fault.c mk/module.mk \
-	$(wildcard share/modprobe* include/*.h include/compat/* $(MODULE_FOLDERS:%=%/*.[ch]))
+	$(wildcard share/modprobe* share/*.rules include/*.h include/compat/* $(MODULE_FOLDERS:%=%/*.[ch]))
 
 # The source of the LTTng that is installed for that kernel, or else the newest there is.
 lttng_installed = $(shell PATH=$$PATH:/sbin:/usr/sbin modinfo -k $(KERNELRELEASE_TARGET) \

@@ -28,6 +28,7 @@ SHOW_TASKS = """ps -eLo pid,tid,stat,psr,wchan:24,time,comm | grep -v ' I[< ]'
 for task in $(grep -lE '^State:.[DR]|^Name:.(lttng-kvm|kvm-guest|CPU )' /proc/*/task/*/status); do
     head -n 12 ${task%/*}/comm ${task%/*}/stack
 done"""
+UDEV_RULE = "/etc/udev/rules.d/60-lttng-kvm.rules"
 UNPACK = "tar -x -m --no-same-owner --keep-directory-symlink -C"
 
 
@@ -237,6 +238,12 @@ class Host:
         """Wait until nothing holds KVM, which is let go of in the background, and unload it."""
         for module in (self.target.kvm_module, "kvm") if self.target.kvm_module else ():
             self.wait_until(f"[ ! -e /sys/module/{module}/refcnt ] || rmmod {module}")
+
+    def apply_udev_rule(self) -> None:
+        """The host has no udev, so do what the installed rule says. It lasts until a reload."""
+        rule = dict(re.findall(r'(\w+)==?"(.*?)"', self.read(UDEV_RULE)))
+        self.run(f"test -e /sys/class/{rule['SUBSYSTEM']}/{rule['KERNEL']} && cd /dev && "
+                 f"chgrp {rule['GROUP']} {rule['KERNEL']} && chmod {rule['MODE']} {rule['KERNEL']}")
 
     def start_sessiond(self) -> None:
         self.run("pgrep -x lttng-sessiond || lttng-sessiond --daemonize")

@@ -69,6 +69,7 @@ def test_the_dkms_package_holds_all_that_the_module_needs(build, tmp_path):
     assert call("modinfo", "-F", "version", source / f"{target.module}.ko").strip() == VERSION
     rule = (tmp_path / "usr/lib/modprobe.d/lttng-kvm.conf").read_text()
     assert "install lttng-probe-kvm " in rule
+    assert 'GROUP="tracing"' in (tmp_path / "usr/lib/udev/rules.d/60-lttng-kvm.rules").read_text()
 
 
 @pytest.mark.skipif(not (TREE / ".git").exists(), reason="this tree is not a git checkout")
@@ -80,7 +81,8 @@ def test_install_from_a_clone_and_uninstall(tmp_path):
     shutil.rmtree(clone)
     assert_reads_a_trace(stage / "opt/kvm", tmp_path / "scratch")
     outside = sorted(name for name in files(stage) if not name.startswith("opt/kvm/"))
-    assert [Path(name).name for name in outside] == ["lttng-kvm.conf", "lttng-probe-kvm-x86.ko"]
+    assert [Path(name).name for name in outside] == ["lttng-kvm.conf", "60-lttng-kvm.rules",
+                                                     "lttng-probe-kvm-x86.ko"]
 
     (stage / "opt/kvm/share/lttng-kvm/mine").touch()
     call("git", "clone", "--depth=1", TREE.as_uri(), clone)
