@@ -43,12 +43,29 @@ static inline bool lkvm_compat_vcpu_is_in_run(struct kvm_vcpu *vcpu)
 #define lkvm_compat_cached_rip(vcpu) ((vcpu)->arch.rip)
 #endif
 
+/*
+ * Many kernels, among them 5.15, 6.8 and EL 9.3's, never fill in this field, and nothing in the
+ * event's description tells them from those that do. It is a copy of R9, or of EBP for a 32-bit
+ * guest, so any other value is stale: whatever was last in perf's buffer, perhaps a kernel address.
+ */
+#define LKVM_COMPAT_DOUBTFUL_EVENT "kvm_xen_hypercall"
+#define LKVM_COMPAT_DOUBTFUL_FIELD "a5"
+static inline bool lkvm_compat_doubtful_is_set(const struct kvm_vcpu *vcpu, u64 value)
+{
+	return value == vcpu->arch.regs[VCPU_REGS_R9] ||
+	       value == (u32)vcpu->arch.regs[VCPU_REGS_RBP];
+}
+
 /* By Linux 7.3, the MMU role's bit smep_andnot_wp has given way to cr4_smep. */
 #ifdef HAVE_SMEP_ANDNOT_WP
 #define lkvm_compat_smep_role_part(add) add(smep_andnot_wp)
 #else
 #define lkvm_compat_smep_role_part(add) add(cr4_smep)
 #endif
+#else
+#define LKVM_COMPAT_DOUBTFUL_EVENT ""
+#define LKVM_COMPAT_DOUBTFUL_FIELD NULL
+#define lkvm_compat_doubtful_is_set(vcpu, value) true
 #endif
 
 #ifdef CONFIG_ARM64

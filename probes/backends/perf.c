@@ -64,6 +64,8 @@ lkvm_perf_deliver(struct perf_event *perf, struct perf_sample_data *data, enum l
 	lkvm_witness_mark(role);
 	if (role == LKVM_ROLE_OTHER && unlikely(event->layout.nr_unset))
 		lkvm_layout_clear_unset(&event->layout, record);
+	if (role == LKVM_ROLE_OTHER && unlikely(event->doubtful.size))
+		lkvm_event_clear_doubtful(event, record);
 	hit.end = lkvm_layout_pack(&event->layout, record, data->raw->frag.size, payload);
 	if (role != LKVM_ROLE_OTHER) {
 		hit.vcpu = lkvm_current_vcpu();

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "compat/kvm.h"
 #include "fault.h"
 #include "probes/arch/arch.h"
+#include "probes/kvm/current_vcpu.h"
 #include "probes/kvm/event.h"
 #include "probes/kvm/locks.h"
 
@@ -77,6 +79,8 @@ static struct lkvm_event_type *lkvm_event_describe(struct lkvm_event *event,
 	char name[2 * LKVM_EVENT_NAME_SIZE];
 
 	event->nr_kernel_fields = count;
+	if (!strcmp(event->name, LKVM_COMPAT_DOUBTFUL_EVENT))
+		event->doubtful = lkvm_layout_find(call, LKVM_COMPAT_DOUBTFUL_FIELD);
 	event->role = lkvm_event_find_role(event, call);
 	event->adds_vcpu_id = event->role != LKVM_ROLE_OTHER &&
 			      !lkvm_layout_find(call, SCHEMA_FIELD_VCPU_ID).size;
@@ -130,6 +134,14 @@ void lkvm_event_destroy(struct lkvm_event *event)
 	lkvm_gap_source_destroy(event->gaps);
 	lkvm_event_type_destroy(event->type);
 	kfree(event);
+}
+
+void lkvm_event_clear_doubtful(const struct lkvm_event *event, void *record)
+{
+	const struct kvm_vcpu *vcpu = lkvm_current_vcpu();
+
+	if (!vcpu || !lkvm_compat_doubtful_is_set(vcpu, lkvm_layout_read(event->doubtful, record)))
+		lkvm_unpadded_write(record + event->doubtful.offset, event->doubtful.size, 0);
 }
 
 int lkvm_event_pin(struct lkvm_event *event)

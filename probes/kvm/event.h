@@ -33,6 +33,8 @@ struct lkvm_event {
 	/* Exit only: where the fields that lkvm_arch_exits names are in the kernel's record. */
 	struct lkvm_layout_place reason_from[2];
 	struct lkvm_layout_place guest_rip;
+	/* A field that this kernel may leave unset. See compat/kvm.h. */
+	struct lkvm_layout_place doubtful;
 	struct lkvm_layout layout;
 
 	struct list_head node;
@@ -54,6 +56,9 @@ const char *lkvm_event_system(struct trace_event_call *call);
 struct lkvm_event *lkvm_event_create(struct trace_event_call *call,
 				     struct lkvm_event_type *const *derived);
 void lkvm_event_destroy(struct lkvm_event *event);
+
+/* Clears the event's doubtful field in the kernel's record, unless the kernel has filled it in. */
+void lkvm_event_clear_doubtful(const struct lkvm_event *event, void *record);
 
 /*
  * Finds the event in the running kernel, and keeps KVM loaded until it is unpinned. Pins don't
