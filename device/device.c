@@ -25,8 +25,8 @@ static void lkvm_device_write_fact(void *argument)
 {
 	const struct lkvm_fact *fact = argument;
 	const union lkvm_row_value row[] = {
-		{ fact->recording }, { fact->vm_pid },	     { .text = fact->key },
-		{ fact->number },    { .text = fact->text },
+		{ .number = fact->recording }, { .number = fact->vm_pid }, { .text = fact->key },
+		{ .number = fact->number },    { .text = fact->text },
 	};
 
 	lkvm_writer_emit_row(lkvm_device_fact_type, NULL, true, row);

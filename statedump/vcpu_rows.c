@@ -53,11 +53,19 @@ static void lkvm_vcpu_rows_write(void *argument)
 					     ? lkvm_span_peek(vcpu, nr_exits)
 					     : (struct lkvm_open_exit){};
 	const union lkvm_row_value row[] = {
-		{ visit->pid },	   { visit->tid },    { (u32)vcpu->vcpu_id },
-		{ clock.offset },  { clock.ratio },   { clock.shift },
-		{ vm_id },	   { (u32)nr_exits }, { .text = state },
-		{ open.age_ns },   { open.reason },   { open.guest_rip },
-		{ open.flags },
+		{ .number = visit->pid },
+		{ .number = visit->tid },
+		{ .number = (u32)vcpu->vcpu_id },
+		{ .number = clock.offset },
+		{ .number = clock.ratio },
+		{ .number = clock.shift },
+		{ .number = vm_id },
+		{ .number = (u32)nr_exits },
+		{ .text = state },
+		{ .number = open.age_ns },
+		{ .number = open.reason },
+		{ .number = open.guest_rip },
+		{ .number = open.flags },
 	};
 	unsigned int i;
 
@@ -89,7 +97,8 @@ static void lkvm_vcpu_rows_note_gaps(void *argument)
 	unsigned int i;
 
 	if (!visit->batch.sessions[0])
-		lkvm_writer_for_each_session(lkvm_vcpu_rows_type, lkvm_vcpu_rows_note_gap, argument);
+		lkvm_writer_for_each_session(lkvm_vcpu_rows_type, lkvm_vcpu_rows_note_gap,
+					     argument);
 	else
 		for (i = 0; i < visit->batch.nr_sessions; i++)
 			lkvm_vcpu_rows_note_gap(visit->batch.sessions[i], argument);

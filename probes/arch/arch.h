@@ -38,7 +38,7 @@ struct lkvm_arch_exits {
 	/* The one or two fields that reason() and flags() take. An absent one is 0. */
 	const char *reason_fields[2];
 	u32 (*reason)(u64 first, u64 second);
-	/* `exit_flags`. Called at the exit, while the vCPU's registers are as the guest left them. */
+	/* `exit_flags`. Called at the exit, so the registers are as the guest left them. */
 	u16 (*flags)(struct kvm_vcpu *vcpu, u64 first, u64 second);
 	/* The bits that flags() can set. */
 	u16 known_flags;

@@ -29,8 +29,8 @@ static inline u16 lkvm_riscv_flags(struct kvm_vcpu *vcpu, u64 scause, u64 stval)
 	if (scause == EXC_VIRTUAL_INST_FAULT)
 		is_halt = stval == LKVM_RISCV_WFI || !stval;
 	else if (scause == EXC_SUPERVISOR_SYSCALL && guest->a7 == SBI_EXT_HSM)
-		is_halt = guest->a6 == SBI_EXT_HSM_HART_SUSPEND ||
-			  guest->a6 == SBI_EXT_HSM_HART_STOP;
+		is_halt =
+			guest->a6 == SBI_EXT_HSM_HART_SUSPEND || guest->a6 == SBI_EXT_HSM_HART_STOP;
 	return is_halt ? SCHEMA_FLAG_HALT : 0;
 }
 

@@ -30,8 +30,8 @@ struct lkvm_backend {
 	void (*detach)(struct lkvm_event *event);
 
 	/*
-	 * Absent if an attached backend can't miss a hit. Otherwise it says whether each hit that is
-	 * missed from now on goes to lkvm_consumers_count_missed().
+	 * Absent if an attached backend can't miss a hit. Otherwise it says whether each hit that
+	 * is missed from now on goes to lkvm_consumers_count_missed().
 	 */
 	bool (*counts_misses)(const struct lkvm_event *event);
 

@@ -30,8 +30,8 @@ static void lkvm_typed_on_exit(void *data, int ret, unsigned int esr_ec, unsigne
 				      ARM_EXCEPTION_IS_TRAP(ret) ? esr_ec : 0, vcpu_pc };
 	struct kvm_vcpu *vcpu = lkvm_current_vcpu();
 
-	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = vcpu,
-			   .adds_vcpu_id = true, .reason = lkvm_arm64_reason(record.ret, esr_ec),
+	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = vcpu, .adds_vcpu_id = true,
+			   .reason = lkvm_arm64_reason(record.ret, esr_ec),
 			   .flags = vcpu ? lkvm_arm64_flags(vcpu, record.ret, esr_ec) : 0,
 			   .guest_rip = vcpu_pc);
 }

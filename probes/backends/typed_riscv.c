@@ -32,8 +32,8 @@ static void lkvm_typed_on_exit(void *data, const struct kvm_cpu_trap *trap)
 				      trap->htinst };
 	struct kvm_vcpu *vcpu = lkvm_current_vcpu();
 
-	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = vcpu,
-			   .adds_vcpu_id = true, .reason = lkvm_riscv_reason(trap->scause, 0),
+	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = vcpu, .adds_vcpu_id = true,
+			   .reason = lkvm_riscv_reason(trap->scause, 0),
 			   .flags = vcpu ? lkvm_riscv_flags(vcpu, trap->scause, trap->stval) : 0,
 			   .guest_rip = trap->sepc);
 }

@@ -56,7 +56,7 @@ static noinline void lkvm_typed_record_entry(struct kvm_vcpu *vcpu, bool immedia
 	record.vcpu_id = vcpu->vcpu_id;
 	record.rip = lkvm_typed_read_rip(vcpu);
 	record.immediate_exit = immediate_exit;
-	lkvm_typed_consume(record, LKVM_ROLE_ENTRY, .vcpu = vcpu);
+	lkvm_typed_consume(record, LKVM_ROLE_ENTRY, .vcpu = vcpu, .is_recorded = true);
 }
 
 static __always_inline void lkvm_typed_read_exit(struct kvm_vcpu *vcpu, u32 isa,
@@ -81,7 +81,7 @@ static noinline void lkvm_typed_record_exit(struct kvm_vcpu *vcpu, u32 isa)
 	struct exit_record record __uninitialized;
 
 	lkvm_typed_read_exit(vcpu, isa, &record);
-	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = vcpu,
+	lkvm_typed_consume(record, LKVM_ROLE_EXIT, .vcpu = vcpu, .is_recorded = true,
 			   .reason = lkvm_x86_reason(record.exit_reason, isa),
 			   .flags = lkvm_x86_flags(vcpu, record.exit_reason, isa),
 			   .guest_rip = record.guest_rip);

@@ -24,6 +24,8 @@ struct lkvm_hit {
 	/* As in the event. Repeated here so that a backend can give them as constants. */
 	enum lkvm_event_role role;
 	bool adds_vcpu_id;
+	/* Set by a backend that has just seen lkvm_record_is_on(), to save asking again. */
+	bool is_recorded;
 	/*
 	 * For a backend that runs with interrupts off, as perf's does: the flags of the kernel's
 	 * record, which say whether they were off at the tracepoint.

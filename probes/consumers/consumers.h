@@ -25,10 +25,11 @@ void lkvm_consumers_count_missed(const struct lkvm_event *event, struct kvm_vcpu
 
 /*
  * The vCPU consumers are those that need only the vCPU and the exit's reason, address and flags,
- * and no payload. While lkvm_record_is_on() is false, a backend may save itself the payload, and call
- * these two in place of lkvm_consume().
+ * and no payload. While lkvm_record_is_on() is false, a backend may save itself the payload, and
+ * call these two in place of lkvm_consume().
  */
-static __always_inline void lkvm_consume_vcpu_exit(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip, u16 flags)
+static __always_inline void lkvm_consume_vcpu_exit(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip,
+						   u16 flags)
 {
 	lkvm_span_begin(vcpu, reason, guest_rip, flags);
 }
@@ -46,7 +47,7 @@ static __always_inline bool lkvm_vcpu_consumers_are_on(void)
 /* Hands a hit to every consumer that is on. */
 static __always_inline void lkvm_consume(const struct lkvm_event *event, const struct lkvm_hit hit)
 {
-	if (lkvm_record_is_on(&event->type->proxy))
+	if (hit.is_recorded || lkvm_record_is_on(&event->type->proxy))
 		lkvm_record_hit(event, hit);
 	if (hit.role == LKVM_ROLE_OTHER || !lkvm_vcpu_consumers_are_on() || !hit.vcpu)
 		return;

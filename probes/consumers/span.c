@@ -159,7 +159,7 @@ static struct lkvm_span_slot *lkvm_span_find(struct lkvm_span_slot *bucket,
 	return NULL;
 }
 
-/* Takes a slot for a vCPU that has none: a free one, else one with no open span, else the oldest. */
+/* For a vCPU that has no slot. Takes a free one, else one with no open span, else the oldest. */
 static struct lkvm_span_slot *lkvm_span_allocate(struct lkvm_span_slot *bucket)
 {
 	struct lkvm_span_slot *slot, *oldest = NULL;
@@ -250,7 +250,7 @@ void lkvm_span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip, u16 flags
 static inline void lkvm_span_pack(void *record, const u64 *values)
 {
 	*(struct span_record *)record = (struct span_record){
-		values[0], values[1], values[2], values[3], values[4], values[5],
+		values[0], values[1], values[2], values[3], values[4],	values[5],
 		values[6], values[7], values[8], values[9], values[10],
 	};
 }
@@ -353,8 +353,8 @@ struct lkvm_open_exit lkvm_span_peek(const struct kvm_vcpu *vcpu, u64 nr_exits)
 	open.reason = READ_ONCE(slot->reason);
 	open.flags = READ_ONCE(slot->flags);
 	/*
-	 * The vCPU may have filled the slot again while we read. If so, it is either still at it, or
-	 * has left another `start`. This barrier pairs with that of its cmpxchg().
+	 * The vCPU may have filled the slot again while we read. If so, it is either still at it,
+	 * or has left another `start`. This barrier pairs with that of its cmpxchg().
 	 */
 	smp_rmb();
 	if (smp_load_acquire(&slot->owner) != lkvm_span_owner(vcpu, STATE_OPEN) ||

@@ -184,7 +184,8 @@ int lkvm_enum_tables_finish(struct lkvm_enum_set *set, const struct list_head *e
 	int error;
 
 	*reasons = NULL;
-	error = lkvm_arch_tables.add_tables(&context.binder, reasons) ?: lkvm_enum_tables_add_flags(set);
+	error = lkvm_arch_tables.add_tables(&context.binder, reasons)
+			?: lkvm_enum_tables_add_flags(set);
 	if (error)
 		return error;
 	if (!*reasons || !(*reasons)->nr_rows) {

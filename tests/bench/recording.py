@@ -117,9 +117,9 @@ def measure(target: Target, quick: bool) -> list[Ratio]:
 
     return [
         ratio("entry and exit, direct lane", 1.0, "ftrace"),
-        ratio("entry and exit, mirror lane", 0.70, "perf record"),
+        ratio("entry and exit, mirror lane", 0.75, "perf record"),
         ratio("vmexit_span", 0.65, "ftrace"),
-        ratio("a span that a filter rejects", 0.40, "ftrace"),
+        ratio("a span that a filter rejects", 0.45, "ftrace"),
         Ratio("loaded, nothing enabled", round(added["loaded, nothing enabled"]), 0,
               "instructions"),
     ]

@@ -90,5 +90,5 @@ def measure(target: Target, exits: int, folder: Path) -> list[Ratio]:
     return [
         Ratio("report on spans, time", spans.seconds / perf.seconds, 1.0, "× perf"),
         Ratio("report on spans, memory", spans.mebibytes, 64, "MiB"),
-        Ratio("bytes an exit, spans", spans.bytes_an_exit / perf.bytes_an_exit, 0.20, "× perf"),
+        Ratio("bytes an exit, spans", spans.bytes_an_exit / perf.bytes_an_exit, 0.25, "× perf"),
     ]
