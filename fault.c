@@ -11,14 +11,14 @@ module_param_string(fail_site, lkvm_fault_site, sizeof(lkvm_fault_site), 0444);
 MODULE_PARM_DESC(fail_site, "for tests: the allocation or registration that fails, as file.c:line");
 static unsigned int lkvm_fault_call = 1;
 module_param_named(fail_call, lkvm_fault_call, uint, 0444);
-MODULE_PARM_DESC(fail_call, "for tests: at which of its calls it fails, from 1");
+MODULE_PARM_DESC(fail_call, "for tests: at which of its calls it fails, from 1; 0 is all");
 
 bool lkvm_should_fail(const char *site)
 {
 	static atomic_t calls;
 
 	if (strcmp(kbasename(site), lkvm_fault_site) ||
-	    atomic_inc_return(&calls) != lkvm_fault_call)
+	    (lkvm_fault_call && atomic_inc_return(&calls) != lkvm_fault_call))
 		return false;
 	pr_info("injected a failure at %s\n", lkvm_fault_site);
 	return true;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* arm64. The guest runs at EL1 with its MMU off. */
+#include <linux/psci.h>
 #include <stddef.h>
 
 #include "guest.h"
@@ -49,6 +50,24 @@ PAYLOAD void guest_halt(void)
 	asm volatile("wfi");
 }
 
+PAYLOAD void guest_suspend(void)
+{
+	asm volatile("mov x0, %0\nmov x1, #0\nhvc #0"
+		     :
+		     : "r"((uint64_t)PSCI_0_2_FN64_CPU_SUSPEND)
+		     : "x0", "x1", "x2", "x3");
+}
+
+/* A processor need not trap it, so it has no count among the exits. */
+PAYLOAD void guest_false_halt(void)
+{
+	asm volatile("wfe");
+}
+
+PAYLOAD void guest_nested(void)
+{
+}
+
 PAYLOAD void guest_hypercall(void)
 {
 	asm volatile("mov x0, %0\nhvc #0" : : "r"(SMCCC_VERSION) : "x0", "x1", "x2", "x3");
@@ -64,7 +83,7 @@ PAYLOAD uint64_t guest_counter(void)
 
 const struct isa *arch_isa(void)
 {
-	static const struct isa arm64 = {
+	static struct isa arm64 = {
 		.name = "arm64",
 		.halt_stat = "wfi_exit_stat",
 		.reason[OP_CPUID] = { "SYS64", EC_SYS64 },
@@ -74,6 +93,8 @@ const struct isa *arch_isa(void)
 		.reason[OP_HYPERCALL] = { "HVC64", EC_HVC64 },
 	};
 
+	if (options.suspend)
+		arm64.reason[OP_HALT] = arm64.reason[OP_HYPERCALL];
 	return &arm64;
 }
 
@@ -96,6 +117,8 @@ void arch_vcpu_init(struct vcpu *vcpu, int kvm)
 
 	(void)kvm;
 	KVM(vcpu->vm->fd, KVM_ARM_PREFERRED_TARGET, &init);
+	if (options.suspend)
+		init.features[0] |= 1 << KVM_ARM_VCPU_PSCI_0_2;
 	KVM(vcpu->fd, KVM_ARM_VCPU_INIT, &init);
 	set_register(vcpu, KVM_REG_ARM_CORE_REG(regs.pc), guest_address(guest_main));
 	set_register(vcpu, KVM_REG_ARM_CORE_REG(sp_el1), vcpu->mailbox_address + GUEST_PAGE);

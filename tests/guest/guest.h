@@ -18,12 +18,12 @@ struct list {
 
 struct options {
 	uint64_t wanted[OP_COUNT];
-	uint64_t vms, vcpus, rounds, migrate;
+	uint64_t vms, vcpus, rounds, migrate, pool;
 	uint64_t pause_ms, spin_ms, delay_ms, halt_us, poll_ns;
 	uint64_t readings, tsc_offset, tsc_step;
 	struct list ids, pin;
 	const char *comm, *name, *sync, *until;
-	bool fail_entry;
+	bool fail_entry, suspend, emulate;
 };
 
 struct vm {
@@ -45,6 +45,7 @@ struct vcpu {
 	struct kvm_run *run;
 	volatile struct mailbox *box;
 	uint64_t mailbox_address, mmio_address;
+	struct pool *pool;
 	pthread_t thread;
 	pid_t tid;
 	atomic_bool wakeup_sent;
@@ -84,6 +85,12 @@ void vcpu_warm_up(struct vcpu *vcpu);
 void vcpu_run_round(struct vcpu *vcpu, uint64_t round);
 void vcpu_fail_entry(struct vcpu *vcpu);
 
+/* pool.c */
+void pool_start(struct vcpu *vcpu);
+/* One KVM_RUN: on the pool's next thread, or on this one if it has none. Returns its errno. */
+int pool_run(struct vcpu *vcpu);
+void pool_print(FILE *out, const struct vcpu *vcpu);
+
 /* stats.c */
 off_t stats_find(int fd, const char *name);
 uint64_t stats_read(int fd, off_t offset);
@@ -101,6 +108,7 @@ void arch_end_halt(struct vcpu *vcpu);
 
 /* Only x86 has these. */
 __attribute__((weak)) void arch_spoil_state(struct vcpu *vcpu);
+__attribute__((weak)) void arch_toggle_emulation(struct vcpu *vcpu);
 __attribute__((weak)) uint64_t arch_tsc_offset(struct vcpu *vcpu);
 __attribute__((weak)) void arch_set_tsc_offset(struct vcpu *vcpu, uint64_t offset);
 

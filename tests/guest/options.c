@@ -12,8 +12,8 @@
 struct options options = { .vms = 1, .vcpus = 1, .rounds = 1 };
 
 const char *const op_names[OP_COUNT] = {
-	"cpuid",    "port_read", "port_write", "mmio_read", "mmio_write",
-	"msr_read", "msr_write", "halt",       "hypercall",
+	"cpuid",     "port_read", "port_write", "mmio_read",  "mmio_write", "msr_read",
+	"msr_write", "halt",	  "hypercall",	"false_halt", "nested",
 };
 
 static const struct flag {
@@ -37,6 +37,11 @@ static const struct flag {
 	{ "--msr-write", NUMBER, &options.wanted[OP_MSR_WRITE], "likewise" },
 	{ "--halt", NUMBER, &options.wanted[OP_HALT], "on x86, to the VMM unless --halt-us" },
 	{ "--hypercall", NUMBER, &options.wanted[OP_HYPERCALL], "one that KVM handles" },
+	{ "--false-halt", NUMBER, &options.wanted[OP_FALSE_HALT], "PAUSE, WFE, or a CSR access" },
+	{ "--nested", NUMBER, &options.wanted[OP_NESTED], "SVM: cpuid in the guest's own guest" },
+	{ "--suspend", SWITCH, &options.suspend, "halt by a PSCI or SBI call" },
+	{ "--emulate", SWITCH, &options.emulate, "VMX: emulate after every other MMIO access" },
+	{ "--pool", NUMBER, &options.pool, "threads that take turns to run each vCPU" },
 	{ "--vms", NUMBER, &options.vms, "VMs in this process" },
 	{ "--vcpus", NUMBER, &options.vcpus, "vCPUs in each VM" },
 	{ "--ids", LIST, &options.ids, "their ids, in place of --vcpus" },
@@ -103,6 +108,15 @@ static void check(void)
 		errx(EXIT_USAGE, "--tsc-offset and --tsc-step need x86");
 	if (options.fail_entry && strcmp(arch_isa()->name, "vmx") != 0)
 		errx(EXIT_USAGE, "--fail-entry needs VMX");
+	if (options.emulate && strcmp(arch_isa()->name, "vmx") != 0)
+		errx(EXIT_USAGE, "--emulate needs VMX");
+	if (options.wanted[OP_NESTED] &&
+	    (strcmp(arch_isa()->name, "svm") != 0 || options.vcpus > 1))
+		errx(EXIT_USAGE, "--nested needs SVM, and one vCPU");
+	if (options.suspend && arch_isa()->has_ports)
+		errx(EXIT_USAGE, "--suspend needs arm64 or RISC-V");
+	if (options.pool && options.wanted[OP_HALT])
+		errx(EXIT_USAGE, "--pool can't be used with --halt");
 }
 
 void options_parse(int argc, char **argv)

@@ -34,7 +34,16 @@ static PAYLOAD void perform(volatile struct mailbox *box, uintptr_t mmio, enum o
 	case OP_HALT:
 		/* arm64's WFI doesn't trap while the host has an interrupt pending. */
 		while (box->wakeups == count)
-			guest_halt();
+			if (box->suspend)
+				guest_suspend();
+			else
+				guest_halt();
+		break;
+	case OP_FALSE_HALT:
+		guest_false_halt();
+		break;
+	case OP_NESTED:
+		guest_nested();
 		break;
 	default:
 		guest_hypercall();

@@ -38,6 +38,8 @@ enum op {
 	OP_MSR_WRITE,
 	OP_HALT,
 	OP_HYPERCALL,
+	OP_FALSE_HALT,
+	OP_NESTED,
 	OP_COUNT,
 };
 
@@ -48,6 +50,7 @@ struct mailbox {
 	uint64_t delay;
 	uint64_t spin;
 	uint64_t readings;
+	uint64_t suspend;
 	/* Halts that the VMM has ended. */
 	uint64_t wakeups;
 	/* Set by the guest when it starts to spin, and cleared by the VMM to end that. */
@@ -71,6 +74,9 @@ void guest_mmio_write(uintptr_t address, uint32_t value);
 void guest_msr_read(void);
 void guest_msr_write(void);
 void guest_halt(void);
+void guest_suspend(void);
+void guest_false_halt(void);
+void guest_nested(void);
 void guest_hypercall(void);
 uint64_t guest_counter(void);
 

@@ -85,6 +85,8 @@ static void print_vcpu(FILE *out, const struct vcpu *vcpu)
 	print_exits(out, vcpu, 1, true);
 	print_exits(out, vcpu, 1, false);
 	print_counts(out, vcpu);
+	if (options.pool)
+		pool_print(out, vcpu);
 	print_schedstat(out, vcpu->tid);
 	stats_print(out, vcpu->stats_fd);
 	fputs(",\n  \"tsc\": [", out);

@@ -7,6 +7,9 @@
 #define CAUSE_SUPERVISOR_SYSCALL 10
 #define CAUSE_VIRTUAL_INST_FAULT 22
 #define SBI_EXT_BASE "0x10"
+#define SBI_EXT_HSM "0x48534d"
+#define SBI_HART_SUSPEND "3"
+#define CSR_HSTATUS "0x600"
 
 /* Asks for the SBI's version. */
 PAYLOAD void guest_cpuid(void)
@@ -50,6 +53,27 @@ PAYLOAD void guest_halt(void)
 	asm volatile("wfi");
 }
 
+PAYLOAD void guest_suspend(void)
+{
+	asm volatile("li a7, " SBI_EXT_HSM "\nli a6, " SBI_HART_SUSPEND "\nli a0, 0\necall"
+		     :
+		     :
+		     : "a0", "a1", "a6", "a7");
+}
+
+/* KVM refuses this CSR, and gives the guest a trap, whose handler is the next instruction. */
+PAYLOAD void guest_false_halt(void)
+{
+	asm volatile("lla t0, 1f\ncsrw stvec, t0\ncsrr t0, " CSR_HSTATUS "\n.balign 4\n1:"
+		     :
+		     :
+		     : "t0");
+}
+
+PAYLOAD void guest_nested(void)
+{
+}
+
 PAYLOAD void guest_hypercall(void)
 {
 	guest_cpuid();
@@ -65,16 +89,19 @@ PAYLOAD uint64_t guest_counter(void)
 
 const struct isa *arch_isa(void)
 {
-	static const struct isa riscv = {
+	static struct isa riscv = {
 		.name = "riscv",
 		.halt_stat = "wfi_exit_stat",
 		.reason[OP_CPUID] = { "EXC_SUPERVISOR_SYSCALL", CAUSE_SUPERVISOR_SYSCALL },
 		.reason[OP_MSR_READ] = { "EXC_SUPERVISOR_SYSCALL", CAUSE_SUPERVISOR_SYSCALL },
 		.reason[OP_MSR_WRITE] = { "EXC_SUPERVISOR_SYSCALL", CAUSE_SUPERVISOR_SYSCALL },
 		.reason[OP_HALT] = { "EXC_VIRTUAL_INST_FAULT", CAUSE_VIRTUAL_INST_FAULT },
+		.reason[OP_FALSE_HALT] = { "EXC_VIRTUAL_INST_FAULT", CAUSE_VIRTUAL_INST_FAULT },
 		.reason[OP_HYPERCALL] = { "EXC_SUPERVISOR_SYSCALL", CAUSE_SUPERVISOR_SYSCALL },
 	};
 
+	if (options.suspend)
+		riscv.reason[OP_HALT] = riscv.reason[OP_HYPERCALL];
 	return &riscv;
 }
 

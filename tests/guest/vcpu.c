@@ -85,6 +85,7 @@ void vcpu_init(struct vcpu *vcpu, int kvm, struct vm *vm, unsigned int slot)
 	vcpu->box->delay = options.delay_ms && !vcpu->index;
 	vcpu->box->spin = options.spin_ms;
 	vcpu->box->readings = options.readings;
+	vcpu->box->suspend = options.suspend;
 	vcpu->box->steps = 1;
 	for (enum op op = 0; op < OP_COUNT; op++) {
 		vcpu->box->wanted[op] = options.wanted[op];
@@ -132,7 +133,8 @@ static void run_to_doorbell(struct vcpu *vcpu)
 	struct kvm_run *run = vcpu->run;
 
 	for (;;) {
-		if (ioctl(vcpu->fd, KVM_RUN, 0)) {
+		errno = pool_run(vcpu);
+		if (errno) {
 			if (errno != EINTR)
 				err(EXIT_FAILURE, "KVM_RUN");
 			run->exit_reason = KVM_EXIT_INTR;
@@ -142,6 +144,8 @@ static void run_to_doorbell(struct vcpu *vcpu)
 			if (run->mmio.phys_addr == vcpu->mmio_address + MMIO_DOORBELL)
 				return;
 			emulate_access(run->mmio.data, run->mmio.is_write);
+			if (options.emulate)
+				arch_toggle_emulation(vcpu);
 			break;
 		case KVM_EXIT_IO:
 			emulate_access((char *)run + run->io.data_offset,
@@ -177,7 +181,9 @@ static void *end_halts(void *argument)
 	uint64_t first = vcpu->box->wakeups;
 
 	for (uint64_t ended = first; ended < first + options.wanted[OP_HALT]; ended++) {
-		while (stats_read(vcpu->stats_fd, halts) <= ended)
+		/* KVM has no count of suspends, so for those see that the last one is over. */
+		while (options.suspend ? vcpu->box->wakeups < ended
+				       : stats_read(vcpu->stats_fd, halts) <= ended)
 			sleep_us(WATCH_US);
 		while (!options.poll_ns && !stats_read(vcpu->stats_fd, blocking))
 			sleep_us(WATCH_US);
@@ -231,6 +237,8 @@ void vcpu_warm_up(struct vcpu *vcpu)
 		move_to(options.pin.item[vcpu->index % options.pin.count]);
 	if (options.tsc_offset)
 		arch_set_tsc_offset(vcpu, options.tsc_offset);
+	if (options.pool)
+		pool_start(vcpu);
 	run_to_doorbell(vcpu);
 }
 

@@ -11,11 +11,16 @@
 #define PML4 0x1000UL
 #define PDPT 0x2000UL
 #define PAGE_DIRECTORY 0x3000UL
+#define VMCB 0x5000UL
+#define HOST_SAVE_AREA 0x6000UL
 #define TSS_ADDRESS 0xfffbd000UL
 /* Present, writable and accessed; a large page is also dirty. The CPU then never writes them. */
 #define PTE_TABLE 0x23
 #define PTE_LARGE 0xe3
 #define EFER_LONG_MODE 0x500
+#define EFER_SVME 0x1000
+#define MSR_VM_HSAVE_PA 0xc0010117
+#define CR0_LONG_MODE (X86_CR0_PE | X86_CR0_ET | X86_CR0_NE | X86_CR0_WP | X86_CR0_PG)
 #define RFLAGS_RESERVED (1UL << 15)
 #define CPUID_SVM (1u << 2)
 #define MAX_CPUID_ENTRIES 256
@@ -66,6 +71,24 @@ PAYLOAD void guest_halt(void)
 	asm volatile("hlt");
 }
 
+PAYLOAD void guest_suspend(void)
+{
+}
+
+/* A processor need not trap it, so it has no count among the exits. */
+PAYLOAD void guest_false_halt(void)
+{
+	asm volatile("pause");
+}
+
+/* The nested guest's whole program. It never gets past it, so each VMRUN gives one exit. */
+extern const char nested_instruction[];
+
+PAYLOAD void guest_nested(void)
+{
+	asm volatile("vmrun\njmp 1f\n" LABEL(nested_instruction) "cpuid\n1:" : : "a"(VMCB));
+}
+
 /* arch_vm_init() writes the vendor's instruction here. KVM would too, but with another exit. */
 extern const char hypercall_instruction[];
 
@@ -90,6 +113,7 @@ static const struct isa svm = {
 	.reason[OP_PORT_WRITE] = { "io", SVM_EXIT_IOIO },
 	.reason[OP_MSR_READ] = { "msr", SVM_EXIT_MSR },
 	.reason[OP_MSR_WRITE] = { "msr", SVM_EXIT_MSR },
+	.reason[OP_NESTED] = { "cpuid", SVM_EXIT_CPUID },
 	.reason[OP_HALT] = { "hlt", SVM_EXIT_HLT },
 	.reason[OP_HYPERCALL] = { "hypercall", SVM_EXIT_VMMCALL },
 };
@@ -142,6 +166,37 @@ static void set_cpuid(struct vcpu *vcpu, int kvm)
 	KVM(vcpu->fd, KVM_SET_CPUID2, &supported);
 }
 
+/* The offsets are those of the VMCB in AMD's manual. The nested guest shares its host's memory. */
+static void prepare_nested(struct vcpu *vcpu)
+{
+	const struct {
+		unsigned int offset;
+		uint64_t value;
+	} fields[] = {
+		{ 0x008, 1UL << (32 + 18) }, /* intercept CPUID */
+		{ 0x010, 1 }, /* intercept VMRUN */
+		{ 0x058, 1 }, /* ASID */
+		{ 0x410, 0xffffffff0a9b0008 }, /* CS */
+		{ 0x420, 0xffffffff0c930010 }, /* SS */
+		{ 0x4d0, EFER_LONG_MODE | EFER_SVME },
+		{ 0x548, X86_CR4_PAE },
+		{ 0x550, PML4 },
+		{ 0x558, CR0_LONG_MODE },
+		{ 0x570, X86_EFLAGS_FIXED },
+		{ 0x578, guest_address(nested_instruction) },
+	};
+	static union {
+		struct kvm_msrs msrs;
+		char space[sizeof(struct kvm_msrs) + sizeof(struct kvm_msr_entry)];
+	} one;
+
+	for (size_t i = 0; i < sizeof(fields) / sizeof(*fields); i++)
+		*(uint64_t *)(vcpu->vm->ram + VMCB + fields[i].offset) = fields[i].value;
+	one.msrs.nmsrs = 1;
+	one.msrs.entries[0] = (struct kvm_msr_entry){ MSR_VM_HSAVE_PA, 0, HOST_SAVE_AREA };
+	KVM(vcpu->fd, KVM_SET_MSRS, &one);
+}
+
 void arch_vcpu_init(struct vcpu *vcpu, int kvm)
 {
 	struct kvm_segment flat = { .limit = ~0u, .present = 1, .s = 1, .g = 1 };
@@ -158,10 +213,10 @@ void arch_vcpu_init(struct vcpu *vcpu, int kvm)
 
 	set_cpuid(vcpu, kvm);
 	KVM(vcpu->fd, KVM_GET_SREGS, &sregs);
-	sregs.cr0 = X86_CR0_PE | X86_CR0_ET | X86_CR0_NE | X86_CR0_WP | X86_CR0_PG;
+	sregs.cr0 = CR0_LONG_MODE;
 	sregs.cr3 = PML4;
 	sregs.cr4 = X86_CR4_PAE;
-	sregs.efer = EFER_LONG_MODE;
+	sregs.efer = EFER_LONG_MODE | (options.wanted[OP_NESTED] ? EFER_SVME : 0);
 	sregs.cs = flat;
 	sregs.cs.selector = 8;
 	sregs.cs.type = 11;
@@ -171,6 +226,8 @@ void arch_vcpu_init(struct vcpu *vcpu, int kvm)
 	flat.db = 1;
 	sregs.ds = sregs.es = sregs.fs = sregs.gs = sregs.ss = flat;
 	KVM(vcpu->fd, KVM_SET_SREGS, &sregs);
+	if (options.wanted[OP_NESTED])
+		prepare_nested(vcpu);
 	KVM(vcpu->fd, KVM_SET_REGS, &regs);
 	/* With a local APIC in the kernel, all vCPUs but the first wait to be started. */
 	arch_end_halt(vcpu);
@@ -190,6 +247,16 @@ void arch_spoil_state(struct vcpu *vcpu)
 	KVM(vcpu->fd, KVM_GET_REGS, &regs);
 	regs.rflags |= RFLAGS_RESERVED;
 	KVM(vcpu->fd, KVM_SET_REGS, &regs);
+}
+
+/* Without `unrestricted_guest`, KVM emulates a guest whose FS is no data segment. */
+void arch_toggle_emulation(struct vcpu *vcpu)
+{
+	struct kvm_sregs sregs;
+
+	KVM(vcpu->fd, KVM_GET_SREGS, &sregs);
+	sregs.fs.s = !sregs.fs.s;
+	KVM(vcpu->fd, KVM_SET_SREGS, &sregs);
 }
 
 uint64_t arch_tsc_offset(struct vcpu *vcpu)

@@ -8,7 +8,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 CHECKLIST = (ROOT / "probes/arch/arch.h").read_text()
-SOURCES = [path.relative_to(ROOT) for folder in ("include", "tables", "probes", "statedump")
+SOURCES = [path.relative_to(ROOT)
+           for folder in ("include", "tables", "probes", "statedump", "device")
            for path in (ROOT / folder).rglob("*.[ch]")]
 
 

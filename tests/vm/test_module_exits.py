@@ -73,7 +73,7 @@ def test_every_kvm_tracepoint_is_offered(host, target):
 
 def test_host_row_says_how_the_trace_was_taken(trace, recorded, target, lane):
     assert trace.of("kvm_statedump_host") == [
-        {"schema": 1, "arch": target.arch, "isa": recorded.guest("new")["isa"], "lane": lane}]
+        {"schema": 2, "arch": target.arch, "isa": recorded.guest("new")["isa"], "lane": lane}]
     assert not any(gap["error"] for gap in trace.of("kvm_statedump_gap"))
     assert not trace.of("vmexit_span")
 
@@ -150,8 +150,11 @@ def test_every_event_has_the_kernels_fields_and_no_pointer(trace, formats, targe
                 for event in channel.values()}
     ours = {target.event_prefix + "entry": ["vcpu_id"],
             target.event_prefix + "exit": ["vcpu_id", "reason"]}
+    last = {target.event_prefix + "entry": ["vm_id", "exit_count"],
+            target.event_prefix + "exit": ["vm_id", "exit_count", "exit_flags"]}
     for name, kernel in formats.items():
-        names = [field.name for field in kernel.fields] + ours.get(name, []) + ["vm_pid", "vm_tid"]
+        names = [*(field.name for field in kernel.fields), *ours.get(name, []), "vm_pid", "vm_tid",
+                 *last.get(name, [])]
         assert list(declared[name]) == list(dict.fromkeys(names)), name
         for field in kernel.fields:
             kind = declared[name][field.name].field_class

@@ -121,6 +121,7 @@ def test_a_kvm_of_another_layout_is_mirrored_and_not_read(host, target, unloaded
     """)
     trace, (vcpu,) = recorded.trace("trace"), recorded.guest("counts")["vcpus"]
     labels = [fields["reason"].label for fields in trace.of(target.event_prefix + "exit")]
+    assert {fields["vm_id"] for fields in trace.of(target.event_prefix + "exit")} == {0}
     assert vcpu["exits"] and {name: labels.count(name) for name in vcpu["exits"]} == vcpu["exits"]
     assert {row["lane"] for row in trace.of("kvm_statedump_host")} == {"mirror"}
     assert not trace.of("vmexit_span") and not trace.of("kvm_statedump_vcpu")

@@ -158,8 +158,8 @@ def test_rows_come_once_to_a_session_that_asked_once(recorded, rows):
     trace = recorded.trace("bystander")
     assert row_counts(trace) == row_counts(rows)
     assert set(row_counts(trace).values()) == {1}
-    assert (trace.events[0].name, trace.events[-1].name) == (
-        "lttng_statedump_start", "lttng_statedump_end")
+    names = [event.name for event in trace.events if event.name != "kvm_statedump_vcpu"]
+    assert (names[0], names[-1]) == ("lttng_statedump_start", "lttng_statedump_end")
 
 
 def test_rows_come_again_at_regenerate_and_at_clear(recorded, rows):

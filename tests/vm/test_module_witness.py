@@ -2,10 +2,13 @@
 """An entry or exit that perf keeps from the mirror lane is among LTTng's discarded events."""
 
 import errno
+import json
 import re
+import subprocess
 
 import pytest
 
+from lab.cache import TREE
 from moduletests.ftrace import TRACEFS
 from moduletests.recording import (Scratch, assert_counted, discarded_events, in_lane,
                                    install_program)
@@ -105,6 +108,54 @@ def test_exits_and_spans_that_bpf_hides_are_discarded(host, scratch, hidden):
     assert lost["spans"] >= 31 and not lost["gaps"]
     assert bool(lost["exits"]) == (hidden == "kvm_exit")
     assert_all_accounted_for(recorded, 2)
+
+
+@pytest.mark.arch("x86")
+def test_a_bpf_program_that_hides_nothing_leaves_every_exit_timed(host, scratch):
+    install_program(host, "hide")
+    recorded = scratch.record(f"""
+        session watch
+        channel all kvm_statedump_gap,kvm_x86_entry,kvm_x86_exit
+        lttng start
+        hide -n $(<{TRACEFS}/events/kvm/kvm_entry/id) \\
+            hide -n $(<{TRACEFS}/events/kvm/kvm_exit/id) sleep infinity &
+        await_row watch '"kvm_x86_exit", cpu = -1, error = {-errno.EBUSY}'
+        session pairs
+        channel all 'kvm_statedump_*,kvm_x86_entry,kvm_x86_exit'
+        lttng start
+        session spans
+        channel all 'kvm_statedump_*,vmexit_span'
+        lttng start
+        guest counts --cpuid 31
+    """)
+    guest = recorded.guest("counts")
+    total = guest["vcpus"][0]["stats"]["exits"]
+    for name, event, last in (("pairs", "kvm_x86_exit", total), ("spans", "vmexit_span", total - 1)):
+        trace = recorded.trace(name)
+        assert trace.of("kvm_statedump_gap", error=-errno.EBUSY)
+        assert [fields["exit_count"] for fields in trace.of(event)] == [*range(1, last + 1)]
+        subprocess.run(["make", "-s", "tools"], cwd=TREE, check=True)
+        rows = json.loads(subprocess.check_output(
+            [TREE / "build/lttng-kvm", "report", trace.path, "--format", "json"]))["rows"]
+        assert {row["name"]: row["timed"] for row in rows}.items() >= guest["exits"].items()
+
+
+@pytest.mark.arch("x86")
+def test_a_program_that_hides_every_hit_from_its_start_is_counted(host, scratch):
+    """KVM's count can't show this loss, as no later hit comes. Nobody waits for the gap."""
+    install_program(host, "hide")
+    recorded = scratch.record(f"""
+        {SESSION}
+        {COUNT_WITH_FTRACE}
+        lttng start
+        hide $(<{TRACEFS}/events/kvm/kvm_entry/id) hide $(<{TRACEFS}/events/kvm/kvm_exit/id) \\
+            kvm-guest --cpuid 31 >counts.json
+        lttng stop 2>warnings
+        {FINISH}
+    """)
+    assert discarded(recorded)["exits"] == recorded.guest("counts")["vcpus"][0]["stats"]["exits"]
+    assert "discarded" in (recorded.local / "warnings").read_text()
+    assert_all_accounted_for(recorded, 1)
 
 
 @pytest.mark.arch("x86")

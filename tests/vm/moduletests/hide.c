@@ -1,17 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* hide ID COMMAND...: runs a command while a BPF program hides this tracepoint from perf. */
+/*
+ * hide [-n] ID COMMAND...: runs a command while a BPF program hides this tracepoint from perf. With
+ * -n the program hides nothing.
+ */
 #include <err.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 int main(int argc, char **argv)
 {
-	static const struct bpf_insn return_zero[] = {
+	static struct bpf_insn instructions[] = {
 		{ .code = BPF_ALU64 | BPF_MOV | BPF_K, .dst_reg = BPF_REG_0 },
 		{ .code = BPF_JMP | BPF_EXIT },
 	};
@@ -19,11 +23,16 @@ int main(int argc, char **argv)
 	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .size = sizeof(attr) };
 	long program, counter;
 
+	if (argc > 1 && !strcmp(argv[1], "-n")) {
+		instructions[0].imm = 1;
+		argc--;
+		argv++;
+	}
 	if (argc < 3)
-		errx(EXIT_FAILURE, "usage: hide ID COMMAND...");
+		errx(EXIT_FAILURE, "usage: hide [-n] ID COMMAND...");
 	load.prog_type = BPF_PROG_TYPE_TRACEPOINT;
-	load.insns = (uintptr_t)return_zero;
-	load.insn_cnt = sizeof(return_zero) / sizeof(return_zero[0]);
+	load.insns = (uintptr_t)instructions;
+	load.insn_cnt = sizeof(instructions) / sizeof(instructions[0]);
 	load.license = (uintptr_t) "GPL";
 	attr.config = strtoull(argv[1], NULL, 10);
 
