@@ -68,6 +68,13 @@ def _install_guests(target: Target, copy: Path, programs: Path) -> None:
     shutil.copy(built, programs)
 
 
+def _build_tools() -> Path:
+    """For this machine, where the tests read every target's traces."""
+    with locked(f"tools-{digest(TREE)}"):
+        call("make", JOBS, "tools", cwd=TREE)
+    return TREE / "build/lttng-kvm"
+
+
 def _install_stock_modules(target: Target, stage: Path) -> None:
     kernel = debian_kernel(target)
     modules = stage / "lib/modules" / kernel.release
@@ -93,9 +100,10 @@ def overlay(target: Target) -> bytes:
             _install_module(target, copy, stage)
         if "guests" not in omitted():
             _install_guests(target, copy, programs)
-        if "tools" not in omitted() and target.arch == "x86":
-            call("make", JOBS, "tools", cwd=TREE)
-            shutil.copy(TREE / "build/lttng-kvm", programs)
+        if "tools" not in omitted():
+            tool = _build_tools()
+            if target.arch == "x86":
+                shutil.copy(tool, programs)
         _install_stock_modules(target, stage)
         return subprocess.check_output(["tar", "-c", "--owner=0", "--group=0", *os.listdir(stage)],
                                        cwd=stage)

@@ -12,6 +12,8 @@ from lab.cache import JOBS, TREE, call
 from lab.product import module_variables
 
 VERSION = (TREE / "VERSION").read_text().strip()
+# These tests ask only where files go, so they build without optimizing or debug information.
+QUICKLY = [JOBS, "CFLAGS=-O0", "KCFLAGS=-g0"]
 
 
 def files(folder):
@@ -65,7 +67,7 @@ def test_the_dkms_package_holds_all_that_the_module_needs(build, tmp_path):
     call("dpkg-deb", "--extract", deb(build, "lttng-kvm-dkms"), tmp_path)
     source = tmp_path / f"usr/src/lttng-kvm-{VERSION}"
     assert f'PACKAGE_VERSION="{VERSION}"' in (source / "dkms.conf").read_text()
-    call("make", JOBS, "modules", *module_variables(target), cwd=source)
+    call("make", *QUICKLY, "modules", *module_variables(target), cwd=source)
     assert call("modinfo", "-F", "version", source / f"{target.module}.ko").strip() == VERSION
     rule = (tmp_path / "usr/lib/modprobe.d/lttng-kvm.conf").read_text()
     assert "install lttng-probe-kvm " in rule
@@ -76,7 +78,7 @@ def test_install_from_a_clone_and_uninstall(tmp_path):
     clone, stage = tmp_path / "clone", tmp_path / "a stage"
     where = [f"DESTDIR={stage}", "PREFIX=/opt/kvm", *module_variables(TARGETS["amd"])]
     call("git", "clone", "--depth=1", TREE.as_uri(), clone)
-    call("make", JOBS, "install", "CFLAGS=-O0", *where, cwd=clone)
+    call("make", *QUICKLY, "install", *where, cwd=clone)
     shutil.rmtree(clone)
     assert_reads_a_trace(stage / "opt/kvm", tmp_path / "scratch")
     outside = sorted(name for name in files(stage) if not name.startswith("opt/kvm/"))

@@ -1,15 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What `lttng enable-event -k 'kvm_*'` alone records, against the guests' own counts."""
 
-import json
 import re
-import subprocess
 from collections import Counter
 
 import bt2
 import pytest
 
-from lab.cache import TREE
+from cli_support import analyze
 from moduletests import ftrace
 from moduletests.recording import EVERY_EXIT, INTERRUPTS, LANES, Scratch, assert_counted, in_lane
 
@@ -59,9 +57,7 @@ def formats(host):
 
 
 def report_by_vcpu(trace):
-    subprocess.run(["make", "-s", "tools"], cwd=TREE, check=True)
-    return json.loads(subprocess.check_output(
-        [TREE / "build/lttng-kvm", "report", trace.path, "--by", "vcpu", "--format", "json"]))
+    return analyze("report", trace.path, "--by", "vcpu")
 
 
 def test_every_kvm_tracepoint_is_offered(host, target):
