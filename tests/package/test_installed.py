@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from lab import TARGETS
-from lab.cache import JOBS, TREE, call
+from lab.cache import CACHE, JOBS, TREE, call, locked
 from lab.product import module_variables
 
 VERSION = (TREE / "VERSION").read_text().strip()
@@ -34,10 +34,21 @@ def assert_reads_a_trace(prefix, scratch):
 
 
 @pytest.fixture(scope="module")
-def build(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("build")
-    call("make", "deb", f"BUILD={folder}", cwd=TREE)
-    return folder
+def workspace():
+    """An empty folder to build in. Its path never changes, so ccache serves the next run."""
+    with locked("package-builds") as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", "/usr/lib/ccache", prepend=os.pathsep)
+        patch.setenv("CCACHE_DIR", str(CACHE / "ccache"))
+        patch.setenv("CCACHE_SLOPPINESS", "include_file_mtime,include_file_ctime")
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def build(workspace):
+    call("make", "deb", f"BUILD={workspace / 'build'}", cwd=TREE)
+    return workspace / "build"
 
 
 def deb(build, package):
@@ -62,20 +73,20 @@ def test_the_tool_package_works_alone(build, tmp_path):
         f"{libraries[1:]}/babeltrace2/plugins/babeltrace-plugin-lttng-kvm.so"}
 
 
-def test_the_dkms_package_holds_all_that_the_module_needs(build, tmp_path):
-    target = TARGETS["amd"]
-    call("dpkg-deb", "--extract", deb(build, "lttng-kvm-dkms"), tmp_path)
-    source = tmp_path / f"usr/src/lttng-kvm-{VERSION}"
+def test_the_dkms_package_holds_all_that_the_module_needs(build, workspace):
+    target, root = TARGETS["amd"], workspace / "dkms"
+    call("dpkg-deb", "--extract", deb(build, "lttng-kvm-dkms"), root)
+    source = root / f"usr/src/lttng-kvm-{VERSION}"
     assert f'PACKAGE_VERSION="{VERSION}"' in (source / "dkms.conf").read_text()
     call("make", *QUICKLY, "modules", *module_variables(target), cwd=source)
     assert call("modinfo", "-F", "version", source / f"{target.module}.ko").strip() == VERSION
-    rule = (tmp_path / "usr/lib/modprobe.d/lttng-kvm.conf").read_text()
+    rule = (root / "usr/lib/modprobe.d/lttng-kvm.conf").read_text()
     assert "install lttng-probe-kvm " in rule
 
 
 @pytest.mark.skipif(not (TREE / ".git").exists(), reason="this tree is not a git checkout")
-def test_install_from_a_clone_and_uninstall(tmp_path):
-    clone, stage = tmp_path / "clone", tmp_path / "a stage"
+def test_install_from_a_clone_and_uninstall(workspace, tmp_path):
+    clone, stage = workspace / "clone", tmp_path / "a stage"
     where = [f"DESTDIR={stage}", "PREFIX=/opt/kvm", *module_variables(TARGETS["amd"])]
     call("git", "clone", "--depth=1", TREE.as_uri(), clone)
     call("make", *QUICKLY, "install", *where, cwd=clone)
