@@ -2,6 +2,7 @@
 """The shapes in which LTTng leaves a trace, and loss."""
 
 import csv
+
 import pytest
 
 from tracegen import Trace

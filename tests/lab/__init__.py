@@ -4,7 +4,8 @@
 from .cache import CACHE, TREE, LabError
 from .emulator import HostDied
 from .host import CommandFailed, Host, Job, KernelTrouble, Result
+from .linux_guest import LinuxGuest
 from .targets import TARGETS, Target
 
 __all__ = ["CACHE", "TARGETS", "TREE", "CommandFailed", "Host", "HostDied", "Job", "KernelTrouble",
-           "LabError", "Result", "Target"]
+           "LabError", "LinuxGuest", "Result", "Target"]

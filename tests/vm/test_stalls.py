@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Stalls that the test plants, against the kernel's own accounts and the quota that it set."""
+
+import contextlib
+import json
+
+import pytest
+
+from cli_support import QEMU_X86, analyze, event_names, running
+from lab import Host, LinuxGuest
+
+pytestmark = pytest.mark.target(*QEMU_X86)
+
+SECOND = 10**9
+CGROUPS = "/tmp/cgroups"
+QUOTA_US, PERIOD_US = 20_000, 100_000
+THROTTLED = 1 - QUOTA_US / PERIOD_US
+SPINNER = "kvm-guest --spin-ms 600000"
+# It prints for how many microseconds it has held the CPU.
+REAL_TIME_HOG = """chrt -f 50 /tmp/rt-backup -c 'began=${EPOCHREALTIME/.}
+    while (( ${EPOCHREALTIME/.} - began < 800000 )); do :; done
+    echo $(( ${EPOCHREALTIME/.} - began ))'"""
+
+
+@contextlib.contextmanager
+def quota(host, limited="slice/vm", version=2):
+    """Makes the cgroups `slice` and `slice/vm`, and yields the file that moves a process in."""
+    host.run(f"mkdir -p {CGROUPS}")
+    # The kernel hands the controller from one version to the other in the background.
+    if version == 1:
+        host.wait_until(f"mount -t cgroup -o cpu none {CGROUPS}")
+        host.run(f"cd {CGROUPS}; mkdir -p slice/vm; echo {QUOTA_US} >{limited}/cpu.cfs_quota_us")
+    else:
+        host.run(f"mount -t cgroup2 none {CGROUPS}")
+        host.wait_until(f"echo +cpu >{CGROUPS}/cgroup.subtree_control")
+        host.run(f"""set -e; cd {CGROUPS}; mkdir -p slice/vm
+                     echo +cpu >slice/cgroup.subtree_control
+                     echo {QUOTA_US} {PERIOD_US} >{limited}/cpu.max""")
+    try:
+        yield f"{CGROUPS}/slice/vm/cgroup.procs"
+    finally:
+        host.run(f"cd {CGROUPS}; for pid in $(<slice/vm/cgroup.procs); do echo $pid >cgroup.procs; "
+                 "done", check=False)
+        host.wait_until(f"rmdir {CGROUPS}/slice/vm")
+        host.run(f"cd {CGROUPS}; rmdir slice; echo -cpu >cgroup.subtree_control; "
+                 f"cd /; umount {CGROUPS}")
+
+
+def innocent_task(host):
+    return running(host, "cp /bin/bash /tmp/backup-job; "
+                         "exec nice -n 19 /tmp/backup-job -c 'echo busy; while :; do :; done'", "busy")
+
+
+def record(host, folder, arguments):
+    host.run(f"rm -rf /tmp/trace; lttng-kvm record -o /tmp/trace {arguments}")
+    return host.get("/tmp/trace", folder)
+
+
+def share_of(row, name):
+    return sum(task["ns"] for task in row["preempted_by"] if task["name"] == name) / row["total_ns"]
+
+
+def assert_throttled(trace):
+    found = analyze("vcpus", trace)
+    [row] = found["rows"]
+    print(f"throttled {row['throttled_ns'] / row['total_ns']:.1%} of {row['total_ns']} ns, "
+          f"preempted {row['preempted_ns'] / row['total_ns']:.1%}, "
+          f"backup-job {share_of(row, 'backup-job'):.1%}, unknown {share_of(row, 'unknown'):.1%}")
+    assert row["throttled_ns"] == pytest.approx(THROTTLED * row["total_ns"], rel=0.05)
+    assert share_of(row, "backup-job") < 0.05
+    assert row["throttled_ns"] + sum(task["ns"] for task in row["preempted_by"]) \
+        == row["preempted_ns"]
+    assert not any("ruled out" in warning for warning in found["warnings"])
+
+
+def test_time_runnable_is_the_schedulers_own(host, tmp_path):
+    trace = record(host, tmp_path, "-- sh -c 'kvm-guest --vcpus 4 --port-write 6000 --migrate 100 "
+                                   ">/tmp/guest.json'")
+    vcpus = json.loads(host.read("/tmp/guest.json"))["vcpus"]
+    found = analyze("vcpus", trace)
+    rows = {row["tid"]: row for row in found["rows"]}
+    assert "sched_migrate_task" in event_names(trace)
+    for vcpu in vcpus:
+        row = rows[vcpu["tid"]]
+        print(f"runnable {row['preempted_ns']} ns, schedstat {vcpu['schedstat']['wait_ns']} ns")
+        assert vcpu["migrations"] >= 60
+        assert row["preempted_ns"] == pytest.approx(vcpu["schedstat"]["wait_ns"], rel=0.05)
+        assert share_of(row, "unknown") == 0
+
+
+@pytest.mark.parametrize("limited, version, innocent, late", [
+    ("slice/vm", 2, False, False),
+    ("slice/vm", 2, True, True),
+    ("slice", 2, True, False),
+    ("slice", 1, True, False),
+], ids=["own", "innocent-and-late", "parent", "v1"])
+def test_time_throttled_is_the_quotas(host, tmp_path, limited, version, innocent, late):
+    """The vCPU is moved to the other CPU each second. A late VM starts in the recording."""
+    with contextlib.ExitStack() as stack:
+        procs = stack.enter_context(quota(host, limited, version))
+        if innocent:
+            stack.enter_context(innocent_task(host))
+
+        def start_recording():
+            return stack.enter_context(running(
+                host, "rm -rf /tmp/trace; exec lttng-kvm record -o /tmp/trace", "Recording to"))
+
+        recorder = start_recording() if late else None
+        vm = stack.enter_context(running(host, f"echo $$ >{procs}; exec {SPINNER}"))
+        host.wait_until(f"grep -q KVM /proc/{vm.pid}/task/*/comm")
+        recorder = recorder or start_recording()
+        host.run(f"for n in $(seq 12); do taskset -a -p $((1 + n % 2)) {vm.pid}; sleep 1; done")
+        recorder.signal("INT")
+        recorder.wait()
+    assert_throttled(host.get("/tmp/trace", tmp_path))
+
+
+def test_stalls_around_a_linux_guest(target, tmp_path):
+    with Host(target, cpus=1) as host, LinuxGuest(host) as guest:
+        host.run("cp /bin/bash /tmp/rt-backup")
+        guest.run("while :; do :; done &")
+        with quota(host, "slice") as procs, innocent_task(host):
+            host.run(f"echo {guest.pid} >{procs}")
+            throttled = record(host, tmp_path / "throttled", "-d 8s")
+        guest.run("kill $!; while :; do usleep 20000; done &")
+
+        host.write("/tmp/stall", f"sleep 1; {REAL_TIME_HOG} >/tmp/held; sleep 1")
+        stalled = record(host, tmp_path / "stalled", "-- bash /tmp/stall")
+        held_ns = int(host.read("/tmp/held")) * 1000
+        stalled_light = record(host, tmp_path / "stalled-light", "--light -- bash /tmp/stall")
+
+        stop = f"-- sh -c 'sleep 1; kill -STOP {guest.pid}; sleep 2'"
+        stopped_light = record(host, tmp_path / "stopped-light", f"--light {stop}")
+        host.run(f"kill -CONT {guest.pid}")
+        stopped = record(host, tmp_path / "stopped", stop)
+        hung = [record(host, tmp_path / f"hung{mode}", f"{mode} -d 2s") for mode in ("", "--light")]
+
+    assert_throttled(throttled)
+
+    # The guest's timer fires at some time while the hog runs.
+    worst = analyze("slowest", stalled)["rows"][0]
+    assert worst["preempted_by"][0]["name"] == "rt-backup"
+    assert held_ns / 4 < worst["preempted_by"][0]["ns"] <= worst["stall_ns"]
+    assert (worst["open"], worst["throttled_ns"]) == (False, 0)
+    assert analyze("slowest", stalled_light)["rows"][0]["stall_ns"] > SECOND / 5
+    [row] = analyze("vcpus", stalled)["rows"]
+    assert row["blocked_ns"] < row["asleep_ns"] / 10
+
+    for trace in stopped, stopped_light, *hung:
+        worst = analyze("slowest", trace)["rows"][0]
+        assert (worst["open"], worst["pid"]) == (True, guest.pid)
+        assert worst["duration_ns"] > 1.5 * SECOND
+    for trace in stopped, hung[0]:
+        [row] = analyze("vcpus", trace)["rows"]
+        assert row["open"] and row["blocked_ns"] > 1.5 * SECOND
