@@ -212,23 +212,25 @@ void limit_flush(struct model *model, struct limit *limit, int64_t now)
 }
 
 /*
- * A long drought is likelier than a short one. One that still lasts, or that had ended by the
- * reading before, is less likely; but the recorder can be delayed between reading and writing, and
- * a throttled vCPU can be moved off its CPU. One in which the CPU idled is all but certain.
+ * The likeliest drought is as long as the rise, or as a period if the rise must be that of several.
+ * One that still lasts, or that had ended by the reading before, is less likely; but the recorder
+ * can be delayed between reading and writing, and a throttled vCPU can be moved off its CPU. One in
+ * which the CPU idled is all but certain. Returns 0 if the rise can't be this one's.
  */
 static int64_t rank(const struct limit *limit, const struct drought *drought, int64_t now,
 		    int64_t rise)
 {
-	int64_t room = MIN(drought->end - drought->throttled_until, TIME_MAX / 4);
+	int64_t room = drought->end - drought->throttled_until, usual = MIN(rise, limit->period);
+	int64_t fit = room <= usual ? room : usual * usual / room + 1;
 
 	if (drought->end <= limit->counted_since ||
 	    limit->read_at - drought->throttled_until > rise + limit->period)
 		return 0;
 	if (drought->end >= now || drought->end < limit->read_at)
-		return room / 2;
+		return fit / 2 + 1;
 	if (drought->idle >= LONG_IDLE && drought->idle_until > drought->throttled_until)
-		return room + TIME_MAX / 2;
-	return room;
+		return fit + MAX_PERIOD;
+	return fit;
 }
 
 static int likeliest_first(const void *left, const void *right)
