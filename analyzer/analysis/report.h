@@ -85,6 +85,8 @@ struct report_row {
 	GArray *histogram; /* struct report_bucket; NULL unless asked for */
 	bool has_rate; /* only in a live view's rows */
 	double per_second;
+	uint64_t open, open_ns; /* live too: the exits that have not ended, and the worst's age */
+	bool stuck; /* that one is not a vCPU that is halted */
 };
 
 struct report_result {

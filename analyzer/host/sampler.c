@@ -4,7 +4,6 @@
 #include "host/disk.h"
 #include "host/session.h"
 #include "host/status.h"
-#include "host/vms.h"
 
 /* A long interval is read in several chunks, so that little is ever on disk. */
 #define CHUNK_US (2 * G_TIME_SPAN_SECOND)
@@ -18,6 +17,7 @@ struct sampler {
 	struct analysis *by_vm, *by_vcpu;
 	struct sample latest;
 	gint64 interval, began, rotated; /* microseconds */
+	int64_t since; /* where the interval before ended, in the trace's time */
 	bool rotating;
 };
 
@@ -92,8 +92,7 @@ bool sampler_destroy(struct sampler *s, GError **err)
 
 	if (s->scratch)
 		disk_remove(s->scratch);
-	result_destroy(s->latest.by_vm);
-	result_destroy(s->latest.by_vcpu);
+	sample_clear(&s->latest);
 	pass_destroy(s->pass);
 	vm_names_destroy(s->names);
 	facts_close(s->facts);
@@ -102,39 +101,30 @@ bool sampler_destroy(struct sampler *s, GError **err)
 	return ok;
 }
 
-static struct report_result *take_result(struct sampler *s, struct analysis *report)
-{
-	struct report_result *result = report_result(report);
-	GArray *rows = result->common.rows;
-	int64_t ns = MAX(s->rotated - s->began, 1) * 1000;
-
-	result->common.period.duration_ns = ns;
-	for (unsigned int i = 0; i < rows->len; i++) {
-		struct report_row *row = &g_array_index(rows, struct report_row, i);
-
-		row->owner.vm = result_text(&result->common,
-					    vm_names_get(s->names, (int)row->owner.pid.value));
-		row->has_rate = true;
-		row->per_second = (double)row->count * NS_PER_SECOND / (double)ns;
-	}
-	report_reset(report);
-	return result;
-}
-
 static void end_interval(struct sampler *s)
 {
-	result_destroy(s->latest.by_vm);
-	result_destroy(s->latest.by_vcpu);
-	s->latest.by_vm = take_result(s, s->by_vm);
-	s->latest.by_vcpu = take_result(s, s->by_vcpu);
-	s->began = s->rotated;
+	struct model *model = s->pass->model;
+	struct report_result *by_vm = report_result(s->by_vm);
+
+	sample_set(&s->latest, by_vm, report_result(s->by_vcpu),
+		   MAX(s->rotated - s->began, 1) * 1000, roster_list(model, s->since, &by_vm->common),
+		   s->names);
+	report_reset(s->by_vm);
+	report_reset(s->by_vcpu);
+	roster_forget_absent(model, s->since);
+	s->latest.vcpus = model->vcpus->len;
 	vm_names_expire(s->names);
-	model_next_interval(s->pass->model);
+	s->since = model->end;
+	model_next_interval(model);
+	s->began = s->rotated;
 }
 
 static bool rotate(struct sampler *s, GError **err)
 {
 	s->rotated = g_get_monotonic_time();
+	/* Just before it, so that the rows are in the chunk that ends the interval. */
+	if (s->rotated >= s->began + s->interval)
+		facts_list_vcpus(s->facts);
 	s->rotating = session_rotate(s->session, err);
 	return s->rotating;
 }
@@ -190,6 +180,7 @@ bool sampler_finish(struct sampler *s, GError **err)
 {
 	gint64 stopped = g_get_monotonic_time();
 
+	facts_list_vcpus(s->facts);
 	if (!session_stop(s->session, err) || !await_chunk(s, err) || !rotate(s, err) ||
 	    !await_chunk(s, err))
 		return false;

@@ -6,12 +6,7 @@
 #ifndef LTTNG_KVM_HOST_SAMPLER_H
 #define LTTNG_KVM_HOST_SAMPLER_H
 
-#include "analysis/report.h"
-
-/* Reports whose rows have `per_second`. Their `begin_ns` is that of the whole recording. */
-struct sample {
-	struct report_result *by_vm, *by_vcpu;
-};
+#include "host/sample.h"
 
 struct sampler;
 

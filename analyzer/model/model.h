@@ -195,6 +195,10 @@ bool model_open_exit(struct model *model, const struct vcpu *vcpu, struct vm_exi
 struct optional_uint model_exit_stall(struct model *model, const struct vm_exit *exit);
 /* After reading: whether the vCPU has only rows because a filter kept its events from the trace. */
 bool model_vcpu_is_hidden(const struct model *model, const struct vcpu *vcpu);
+/* The time of the vCPU's latest row or event. */
+int64_t model_vcpu_last_seen(const struct vcpu *vcpu);
+/* Where its latest row put it: a SCHEMA_STATE_*, or NULL. */
+const char *model_vcpu_listed_state(const struct vcpu *vcpu);
 
 enum quota {
 	QUOTA_UNKNOWN, /* the trace doesn't say whether the VM has a CPU limit */

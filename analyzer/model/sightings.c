@@ -10,14 +10,15 @@ struct row_fields {
 		*reason, *guest_rip, *exit_flags;
 };
 
+static const char *const states[] = {
+	[SEEN_IN_GUEST] = SCHEMA_STATE_GUEST,
+	[SEEN_HALTED] = SCHEMA_STATE_HALTED,
+	[SEEN_IN_KVM] = SCHEMA_STATE_KVM,
+	[SEEN_IN_VMM] = SCHEMA_STATE_VMM,
+};
+
 static struct sighting read_row(const struct row_fields *f, const struct event *event)
 {
-	static const char *const states[] = {
-		[SEEN_IN_GUEST] = SCHEMA_STATE_GUEST,
-		[SEEN_HALTED] = SCHEMA_STATE_HALTED,
-		[SEEN_IN_KVM] = SCHEMA_STATE_KVM,
-		[SEEN_IN_VMM] = SCHEMA_STATE_VMM,
-	};
 	g_autofree char *state = event_text(event, f->state);
 	struct sighting row = {
 		.time = event->time,
@@ -113,6 +114,18 @@ const struct handler list_clock_handler = {
 	.spec = { .name = SCHEMA_EVENT_CLOCK },
 	.handle = on_list,
 };
+
+int64_t model_vcpu_last_seen(const struct vcpu *vcpu)
+{
+	const struct thread *thread = vcpu->thread;
+
+	return MAX(MAX(thread->row.time, thread->heard), thread->last_span);
+}
+
+const char *model_vcpu_listed_state(const struct vcpu *vcpu)
+{
+	return states[vcpu->thread->row.where];
+}
 
 bool vcpu_is_gone(const struct model *model, const struct thread *thread)
 {

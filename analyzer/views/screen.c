@@ -14,6 +14,8 @@
 #define DELETE 127
 #define TITLE_LINE 2
 
+#define IF_TIMED ONLY_IF(struct report_row, timed)
+
 /* Shown from the left, as many as fit. Numbers sort with the largest first. */
 static const struct {
 	struct column column;
@@ -23,10 +25,10 @@ static const struct {
 	{ { MEMBER(struct report_row, owner.vm), "VM", UNIT_TEXT }, 13 },
 	{ { MEMBER(struct report_row, name), "REASON", UNIT_TEXT }, 18 },
 	{ { MEMBER(struct report_row, per_second), "EXITS/S", UNIT_RATE }, 8 },
-	{ { MEMBER(struct report_row, mean_ns), "MEAN", UNIT_DURATION }, 9 },
-	{ { MEMBER(struct report_row, p99_ns), "P99", UNIT_DURATION }, 9 },
-	{ { MEMBER(struct report_row, max_ns), "MAX", UNIT_DURATION }, 9 },
-	{ { MEMBER(struct report_row, total_ns), "TIME", UNIT_DURATION }, 9 },
+	{ { MEMBER(struct report_row, mean_ns), "MEAN", UNIT_DURATION, IF_TIMED }, 9 },
+	{ { MEMBER(struct report_row, p99_ns), "P99", UNIT_DURATION, IF_TIMED }, 9 },
+	{ { MEMBER(struct report_row, max_ns), "MAX", UNIT_DURATION, IF_TIMED }, 9 },
+	{ { MEMBER(struct report_row, total_ns), "TIME", UNIT_DURATION, IF_TIMED }, 9 },
 };
 
 /* Takes the first column's place while a VM is open. */
@@ -45,6 +47,7 @@ struct screen {
 	bool typing;
 	uint64_t open_pid; /* 0: the list of all VMs */
 	int cursor, first_shown;
+	char *warning; /* the latest, or NULL */
 	uint64_t cursor_pid; /* as drawn, which is what the user picks */
 };
 
@@ -53,8 +56,23 @@ static const struct column *column_at(const struct screen *screen, int index)
 	return screen->open_pid && !index ? &vcpu_column : &layout[index].column;
 }
 
+/* An exit that has not ended is the row's longest, once it has outlasted those that have. */
+static bool shows_open_exit(const struct column *column, const struct report_row *row)
+{
+	return column->member.offset == offsetof(struct report_row, max_ns) &&
+	       row->open_ns > row->max_ns;
+}
+
+static double cell_rank(const struct column *column, const struct report_row *row)
+{
+	return shows_open_exit(column, row) ? (double)row->open_ns
+					    : cell_number(cell_get(column, row));
+}
+
 static char *cell_text(const struct column *column, const struct report_row *row)
 {
+	if (shows_open_exit(column, row))
+		return g_strconcat(">", duration_text(row->open_ns).text, NULL);
 	if (column->unit == UNIT_RATE)
 		return g_strdup_printf("%.0f", cell_number(cell_get(column, row)));
 	return cell_display_text(column, row);
@@ -64,10 +82,13 @@ static int compare_rows(const void *left, const void *right, void *data)
 {
 	const struct screen *screen = data;
 	const struct column *column = column_at(screen, screen->sort);
-	struct cell a = cell_get(column, *(void *const *)left);
-	struct cell b = cell_get(column, *(void *const *)right);
-	int order = COMPARE(cell_number(b), cell_number(a));
+	const struct report_row *first = *(void *const *)left, *second = *(void *const *)right;
+	struct cell a = cell_get(column, first), b = cell_get(column, second);
+	int order = COMPARE(cell_rank(column, second), cell_rank(column, first));
 
+	/* A stuck VM has a rate of 0, which would put it off the screen. */
+	if (first->stuck != second->stuck)
+		return second->stuck - first->stuck;
 	if (column->unit == UNIT_TEXT)
 		order = g_strcmp0(cell_is_known(a) ? a.text : NULL,
 				  cell_is_known(b) ? b.text : NULL);
@@ -147,6 +168,7 @@ static void draw_heading(const struct screen *screen, const GPtrArray *rows)
 	g_autofree char *scope = screen->open_pid
 					 ? g_strdup_printf("pid %" PRIu64, screen->open_pid)
 					 : g_strdup("all VMs");
+	g_autofree char *unseen = NULL;
 	double rate = 0;
 
 	if (!lost) {
@@ -155,17 +177,63 @@ static void draw_heading(const struct screen *screen, const GPtrArray *rows)
 	}
 	for (guint i = 0; i < rows->len; i++)
 		rate += visible_row(rows, i)->per_second;
+	if (report->unseen)
+		unseen = g_strdup_printf(", %" PRIu64 " unseen", report->unseen);
 	draw_line(0,
-		  "lttng-kvm top: %s, %.0f exits/s; lost %" PRIu64 " events, %" PRIu64 " packets%s",
-		  scope, rate, lost->events, lost->packets,
-		  lost->gaps ? "; the module reports a gap" : "");
+		  "lttng-kvm top: %s, %.0f exits/s%s; %slost %" PRIu64 " events, %" PRIu64
+		  " packets",
+		  scope, rate, unseen ? unseen : "", lost->gaps ? "a gap in recording; " : "",
+		  lost->events, lost->packets);
+}
+
+static void draw_stuck(const GArray *open_exits)
+{
+	g_autofree char *others = NULL;
+	const struct listed_vcpu *worst;
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; open_exits && i < open_exits->len; i++)
+		count += !g_array_index(open_exits, struct listed_vcpu, i).halt;
+	if (!count)
+		return;
+	worst = row_at(open_exits, 0);
+	if (count > 1)
+		others = g_strdup_printf(", and %u more", count - 1);
+	attrset(A_BOLD);
+	draw_line(1, "Stuck in %s for %s: vCPU %" PRId64 " of pid %" PRId64 "%s",
+		  strcmp(worst->state, SCHEMA_STATE_VMM) ? "KVM" : "the VMM",
+		  duration_text(worst->open_ns).text, worst->owner.vcpu.value,
+		  worst->owner.pid.value, others ? others : "");
+	attrset(A_NORMAL);
+}
+
+/* A warning is written over the screen, so all of it is drawn again, with the warning in place. */
+static void take_warnings(struct screen *screen)
+{
+	g_autoptr(GPtrArray) warnings = warnings_take();
+
+	if (!warnings->len)
+		return;
+	g_free(screen->warning);
+	screen->warning = g_strdup(warnings->pdata[warnings->len - 1]);
+	g_strdelimit(screen->warning, "\n", ' ');
+	clearok(curscr, true);
+}
+
+static attr_t look_of(const struct report_row *row)
+{
+	if (row->stuck)
+		return A_BOLD;
+	return row->halt ? A_DIM : A_NORMAL;
 }
 
 void screen_draw(struct screen *screen)
 {
 	g_autoptr(GPtrArray) rows = visible_rows(screen);
-	int count = (int)rows->len, room = LINES - TITLE_LINE - 2;
+	int count = (int)rows->len, room;
 
+	take_warnings(screen);
+	room = LINES - TITLE_LINE - (screen->warning ? 3 : 2);
 	screen->cursor = MAX(MIN(screen->cursor, count - 1), 0);
 	screen->first_shown = MAX(MIN(screen->first_shown, count - room), 0);
 	screen->first_shown = CLAMP(screen->first_shown, screen->cursor - room + 1, screen->cursor);
@@ -175,13 +243,14 @@ void screen_draw(struct screen *screen)
 	draw_heading(screen, rows);
 	if (screen->typing || screen->filter->len)
 		draw_line(1, "Filter: %s%s", screen->filter->str, screen->typing ? "_" : "");
+	else
+		draw_stuck(screen->sample->open_exits);
 	draw_row(screen, TITLE_LINE, NULL, A_BOLD | A_UNDERLINE);
-	for (int y = 0, i = screen->first_shown; y < room && i < count; y++, i++) {
-		bool halt = visible_row(rows, i)->halt;
-
+	for (int y = 0, i = screen->first_shown; y < room && i < count; y++, i++)
 		draw_row(screen, TITLE_LINE + 1 + y, rows->pdata[i],
-			 (i == screen->cursor ? A_REVERSE : A_NORMAL) | (halt ? A_DIM : A_NORMAL));
-	}
+			 (i == screen->cursor ? A_REVERSE : A_NORMAL) | look_of(rows->pdata[i]));
+	if (room >= 0 && screen->warning)
+		draw_line(LINES - 2, "Warning: %s", screen->warning);
 	if (room >= 0)
 		draw_line(LINES - 1, "q quit  s sort  r reverse  / filter  %s",
 			  screen->open_pid ? "Esc back" : "Enter open VM");
@@ -292,5 +361,6 @@ void screen_close(struct screen *screen)
 	endwin();
 	delscreen(screen->terminal);
 	g_string_free(screen->filter, true);
+	g_free(screen->warning);
 	g_free(screen);
 }

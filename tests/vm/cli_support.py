@@ -45,6 +45,7 @@ def diagnose(host: Host, user: str = "") -> dict[str, Json]:
     found = {check["name"]: check for check in document["checks"] if check["status"] != "ok"}
     failed = any(check["status"] == "fail" for check in found.values())
     assert (result.status, document["ready"]) == (int(failed), not failed)
+    assert document["warnings"] == []
     assert all(check["fix"] for check in found.values())
     return found
 

@@ -3,7 +3,7 @@
 
 import pytest
 
-from cli_support import AS_NOBODY, QEMU_X86, diagnose, running
+from cli_support import AS_NOBODY, QEMU_X86, assert_nothing_left, diagnose, running
 from lab import Host
 
 pytestmark = pytest.mark.target(*QEMU_X86)
@@ -77,6 +77,28 @@ def test_a_stopped_daemon_is_left_stopped_and_its_fix_cures(patient):
     assert f"fix: {fix}\n" in patient.run("lttng-kvm doctor").stdout
     assert patient.run(state).stdout == before
     assert_cured(patient, "daemon", "warn", "not running")
+
+
+def test_a_dead_consumer_is_named_and_its_fix_cures(patient):
+    with running(patient, "lttng-kvm record --light -o /tmp/cut", "Ctrl-C stops") as record:
+        patient.run("kill -KILL $(pgrep -x lttng-consumerd)")
+        cut = record.wait(check=False)
+    refused = patient.run("lttng-kvm record -o /tmp/after -- true", check=False)
+    assert_cured(patient, "consumer", "fail", "restarted")
+    for result in (cut, refused):
+        assert result.status == 1 and "lttng-consumerd has died" in result.stderr
+    patient.run("lttng-kvm record --light -o /tmp/after -- true")
+
+
+def test_a_tracing_session_is_named_once_its_recorder_and_guard_are_dead(patient):
+    with running(patient, "lttng-kvm record --snapshot-on 1s -o /tmp/left", "Ctrl-C stops") as job:
+        assert problems(patient) == {}
+        patient.run(f"kill -KILL $(pgrep -P {job.pid} -x kvm-trace-guard)")
+    assert_cured(patient, "leftovers", "warn", f"lttng-kvm-{job.pid}-")
+    assert_nothing_left(patient)
+    # The trigger holds our module for as long as this daemon runs.
+    patient.stop_sessiond()
+    patient.start_sessiond()
 
 
 def test_a_user_outside_the_group_is_told_how_to_join(patient):

@@ -84,7 +84,75 @@ def test_light_takes_only_spans_and_tables_and_pid_only_that_vm(host, tmp_path):
     rows = analyze("report", trace, "--by", "vm")["rows"]
     assert {row["pid"] for row in rows} == {guest["pid"]}
     assert counts(rows, guest["exits"]) == guest["exits"]
-    assert {name for name in event_names(trace) if "statedump" not in name} == {"vmexit_span"}
+    assert {name for name in event_names(trace) if "statedump" not in name} == {
+        "vmexit_span", "lttng_kvm_fact"}
+
+
+def test_a_pid_with_no_vm_is_told_the_vms_and_may_make_one_later(host, tmp_path):
+    with running(host, f"{GUEST} --sync /tmp/cli -name web") as web, \
+            running(host, f"sh -c 'until [ -e /tmp/cli/now ]; do sleep 0.1; done; exec {GUEST}'") \
+            as later:
+        host.wait_until("test -e /tmp/cli/ready.0")
+        with running(host, f"lttng-kvm record --light --pid {later.pid} -o /tmp/cli/t",
+                     READY) as record:
+            host.run("touch /tmp/cli/now")
+            guest = json.loads(later.wait().stdout)
+            record.signal("INT")
+            said = record.wait().stderr
+        missing = host.run("lttng-kvm top --batch --pid 4194304", check=False)
+    assert f"no VM belongs to pid {later.pid}" in said and f"{web.pid} (web)" in said
+    assert missing.status == 1 and f"{web.pid} (web)" in missing.stderr
+    rows = analyze("report", host.get("/tmp/cli/t", tmp_path))["rows"]
+    assert counts(rows, guest["exits"]) == guest["exits"]
+
+
+def test_the_pid_of_a_vcpus_thread_stands_for_its_vm(host, tmp_path):
+    with running(host, f"{GUEST} --vcpus 2 --sync /tmp/cli") as vm:
+        host.wait_until("test -e /tmp/cli/ready.0")
+        tid = max(map(int, host.run(f"ls /proc/{vm.pid}/task").stdout.split()))
+        said = host.run(f"lttng-kvm record --light --pid {tid} -o /tmp/cli/t -- sh -c 'cd /tmp/cli; "
+                        "touch go.0; until [ -e ready.1 ]; do sleep 0.1; done'").stderr
+    assert f"{tid} is a thread of process {vm.pid}" in said and "no VM" not in said
+    rows = analyze("report", host.get("/tmp/cli/t", tmp_path))["rows"]
+    assert counts(rows, ["cpuid"]) == {"cpuid": 100}
+
+
+@pytest.mark.parametrize("size, said", [("2 MB", "2.0 MiB"), ("2m", "2.0 MiB"),
+                                        ("0.5MiB", "512.0 KiB"), ("65536", "64.0 KiB")])
+def test_sizes_are_taken_as_people_type_them(host, size, said):
+    result = host.run(f"lttng-kvm record --light --buffer-size '{size}' -o /tmp/cli/t -- true")
+    assert f"{said} for events" in result.stderr
+
+
+UNDER_SUDO = "env SUDO_UID=65534 SUDO_GID=65534"
+
+
+def test_under_sudo_the_trace_is_the_users_and_no_link_is_followed(host):
+    host.run("cd /tmp/cli; chown nobody .; mkdir other; touch other/file")
+    with running(host, f"{UNDER_SUDO} lttng-kvm record --light -o /tmp/cli/t", READY) as record:
+        host.run(f"{GUEST}; cd /tmp/cli; ln -s ../other t/link")
+        host.run(f"cd /tmp/cli; {AS_NOBODY} sh -c 'mv t moved; ln -s other t'")
+        record.signal("INT")
+        record.wait(check=False)
+    assert host.run("cd /tmp/cli; find moved ! -user nobody; find other ! -user root").stdout == ""
+    assert "cpuid" in host.run(f"{AS_NOBODY} lttng-kvm report /tmp/cli/moved").stdout
+
+
+def test_under_sudo_a_snapshot_can_be_read_at_once_and_sigkill_gives_the_rest(host):
+    with running(host, f"{UNDER_SUDO} lttng-kvm record --snapshot-on 50ms -o /tmp/cli/t",
+                 READY) as record:
+        host.run("kvm-guest --cpuid 5 --delay-ms 100")
+        record.wait_for("Snapshot ")
+        host.run(f"{AS_NOBODY} lttng-kvm slowest /tmp/cli/t")
+    host.wait_until("! pgrep -x kvm-trace-guard")
+    assert host.run("find /tmp/cli/t ! -user nobody").stdout == ""
+
+
+def test_a_command_that_ignores_sigterm_is_killed(host):
+    result = host.run("lttng-kvm record --light -d 3s -o /tmp/cli/t -- "
+                      "sh -c 'trap \"\" TERM; echo $$; exec sleep infinity'", timeout=60)
+    assert "SIGKILL" in result.stderr and "Recorded 0 exits" in result.stderr
+    host.run(f"test ! -e /proc/{int(result.stdout)}")
 
 
 def test_the_duration_ends_the_recording_and_its_command(host):
@@ -192,6 +260,8 @@ def test_it_refuses_to_start_beside_the_stock_probe(host, target):
     ("lttng-kvm record --max-disk 1G", 2, "need --snapshot-on"),
     ("lttng-kvm record --all --light", 2, "exclude"),
     ("lttng-kvm record --buffer-size 3M", 2, "power of two"),
+    ("lttng-kvm record --buffer-size 64MM", 2, "power of two"),
+    ("lttng-kvm record --buffer-size 4G", 1, "lower --buffer-size"),
     ("lttng-kvm record --url http://localhost", 2, "net://HOST"),
     ("lttng-kvm record --url net://localhost -o t", 2, "excludes -o"),
     ("lttng-kvm top", 2, "--batch"),

@@ -147,6 +147,19 @@ def test_one_slow_exit_in_100000_yields_a_snapshot_and_halts_do_not(exact, tmp_p
     assert_nothing_left(exact)
 
 
+def test_a_late_wake_up_yields_a_snapshot(exact):
+    # The guest's timer expires while a task of higher priority has the only CPU.
+    hog = "chrt -f 60 timeout 0.6 chrt -f 50 sh -c 'while :; do :; done'"
+    with running(exact, "lttng-kvm record --snapshot-on 200ms -o /tmp/late", READY) as record, \
+            running(exact, f"{REAL_TIME_GUEST} --halt 100 --halt-us 300000") as guest:
+        exact.run(f"sleep 1; ! {hog}")
+        record.wait_for("Snapshot ")
+        record.signal("INT")
+        said = record.wait().stderr
+    (worst, pid), = re.findall(r": 1 slow exit, the worst ([\d.]+) ms in pid (\d+)", said)
+    assert int(pid) == guest.pid and 300 <= float(worst) <= 650
+
+
 def test_the_rate_limit_holds_slow_exits_for_the_next_snapshot(exact, tmp_path):
     with running(exact, "lttng-kvm record --snapshot-on 5ms --snapshot-every 10000h -o /tmp/rate",
                  READY) as record:

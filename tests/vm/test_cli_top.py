@@ -8,11 +8,16 @@ import time
 import pytest
 
 from cli_support import QEMU_X86, assert_nothing_left, counts, running
+from moduletests.ftrace import TRACEFS
+from moduletests.recording import in_lane, install_program
 
 pytestmark = pytest.mark.target(*QEMU_X86)
 
 TMUX = "tmux -S /tmp/terminal"
 DEADLINE_S = 300
+TOP = "lttng-kvm top --batch --format json -d 500ms"
+READY = "Ctrl-C stops"
+STEADY = "kvm-guest --cpuid 20 --until /tmp/never --pause-ms 20"
 
 
 def wait_for(look, condition):
@@ -25,6 +30,21 @@ def wait_for(look, condition):
 
 def intervals(output):
     return [json.loads(line) for line in output.split("\n")[:-1]]
+
+
+def next_interval(top, condition):
+    """The first interval from now on that meets the condition."""
+    start = len(intervals(top.output()))
+    return wait_for(lambda: [each for each in intervals(top.output())[start:] if condition(each)],
+                    bool)[0]
+
+
+def has_exits(interval, pid):
+    return any(row["count"] for row in interval["rows"] if row["pid"] == pid)
+
+
+def open_exit(interval, pid):
+    return next((exit for exit in interval["open_exits"] if exit["pid"] == pid), None)
 
 
 def test_batch_intervals_add_up_to_the_guests_own_counts(host):
@@ -51,6 +71,97 @@ def test_batch_intervals_add_up_to_the_guests_own_counts(host):
 def test_batch_ends_after_its_iterations_on_an_idle_host(host):
     assert host.run("lttng-kvm top --batch -n 2 -d 500ms").stdout.count(" up to ") == 2
     assert_nothing_left(host)
+
+
+def test_a_stopped_vm_stays_with_its_exit_open_until_it_goes_on(host):
+    with running(host, "kvm-guest --halt 1000 --halt-us 100000 -name early") as early, \
+            running(host, f"{STEADY} -name late") as late:
+        host.wait_until(f"grep -q KVM /proc/{early.pid}/task/*/comm")
+        host.run(f"sleep 1; kill -STOP {early.pid}")
+        with running(host, TOP, READY) as top:
+            next_interval(top, lambda each: has_exits(each, late.pid))
+            before = time.monotonic()
+            late.signal("STOP")
+            first = next_interval(top, lambda each: open_exit(each, late.pid))
+            later = next_interval(top, lambda each: open_exit(each, late.pid)["open_ns"] > 2e9)
+            elapsed_ns = (time.monotonic() - before) * 1e9
+            text = host.run("lttng-kvm top --batch -n 2").stdout
+            late.signal("CONT")
+            ended = next_interval(top, lambda each: has_exits(each, late.pid))
+            top.signal("INT")
+            top.wait()
+    exit = open_exit(later, late.pid)
+    assert (exit["vm"], exit["vcpu"], exit["state"], exit["halt"]) == ("late", 0, "vmm", False)
+    assert exit["name"] == open_exit(first, late.pid)["name"] is not None
+    assert exit["open_ns"] < elapsed_ns + 1e9
+    row, = (row for row in later["rows"] if row["pid"] == late.pid)
+    assert (row["name"], row["count"], row["open"], row["open_ns"]) == (
+        exit["name"], 0, 1, exit["open_ns"])
+    assert max(row["max_ns"] for row in ended["rows"] if row["pid"] == late.pid) > exit["open_ns"]
+    assert not open_exit(ended, late.pid)
+    # This one was stopped in a halt before anything was watching. It is stuck, and not idle.
+    unwatched = open_exit(later, early.pid)
+    assert (unwatched["name"], unwatched["state"], unwatched["halt"]) == (None, "vmm", False)
+    assert re.search(rf"has not ended:\n(.*\n)+ *{early.pid} +early +0 .* vmm ", text)
+
+
+def test_an_idle_vm_is_halted_and_not_stuck(host):
+    with running(host, TOP, READY) as top, \
+            running(host, "kvm-guest --halt 100 --halt-us 3000000") as vm:
+        idle = next_interval(top, lambda each: (open_exit(each, vm.pid) or {}).get("name") == "hlt")
+        top.signal("INT")
+        top.wait()
+    assert open_exit(idle, vm.pid)["halt"] and idle["warnings"] == []
+
+
+def test_pid_takes_a_list(host):
+    with running(host, STEADY) as a, running(host, STEADY) as b, running(host, STEADY), \
+            running(host, f"{TOP} --pid {a.pid},{b.pid}", READY) as top:
+        next_interval(top, lambda each: has_exits(each, a.pid) and has_exits(each, b.pid))
+        top.signal("INT")
+        seen = intervals(top.wait().stdout)
+    assert {row["pid"] for each in seen for row in each["rows"]} == {a.pid, b.pid}
+
+
+def test_vcpus_are_forgotten_once_dead_and_never_for_being_quiet(host):
+    with running(host, f"{STEADY} --vcpus 2") as quiet, running(host, TOP, READY) as top:
+        next_interval(top, lambda each: has_exits(each, quiet.pid))
+        quiet.signal("STOP")
+        host.run("for i in 1 2 3 4 5; do kvm-guest --vms 2 --vcpus 3 --cpuid 10; done")
+        last = next_interval(top, lambda each: each["vcpus"] == 2)
+        top.signal("INT")
+        seen = intervals(top.wait().stdout)
+    assert {row["pid"] for row in last["rows"]} == {quiet.pid}
+    assert sum(row["count"] for each in seen for row in each["rows"]
+               if row["name"] == "cpuid" and row["pid"] != quiet.pid) == 5 * 2 * 3 * 10
+    assert not any(each["unseen"] for each in seen)
+
+
+def test_a_gap_is_shown_while_it_is_open_and_the_exits_in_it_are_unseen(host):
+    """A BPF program hides every exit from the mirror lane, for one round of the guest's three."""
+    def run_round(number):
+        host.run(f"touch /tmp/rounds/go.{number - 1}")
+        host.wait_until(f"test -e /tmp/rounds/ready.{number}")
+
+    def has_gap(interval):
+        return interval["lost"].get("gaps")
+
+    install_program(host, "hide")
+    host.run("rm -rf /tmp/rounds; mkdir /tmp/rounds")
+    with in_lane(host, "mirror"), running(host, TOP, READY) as top, \
+            running(host, "kvm-guest --cpuid 100 --rounds 3 --sync /tmp/rounds"):
+        run_round(1)
+        with running(host, f"hide $(<{TRACEFS}/events/kvm/kvm_exit/id) sleep infinity"):
+            next_interval(top, has_gap)
+            run_round(2)
+            for _ in range(3):
+                assert has_gap(next_interval(top, bool))
+        next_interval(top, lambda each: not has_gap(each))
+        run_round(3)
+        top.signal("INT")
+        seen = intervals(top.wait().stdout)
+    assert counts([row for each in seen for row in each["rows"]], ["cpuid"]) == {"cpuid": 200}
+    assert sum(each["unseen"] for each in seen) >= 100
 
 
 def test_its_files_are_bounded_and_sigkill_leaves_none(host):
@@ -109,6 +220,17 @@ def test_the_screen_sorts_filters_opens_a_vm_resizes_and_ends_on_ctrl_c(host, te
         terminal.press("C-c")
         terminal.expect("^status 0", absent=["q quit"])
     assert_nothing_left(host)
+
+
+def test_the_screen_puts_a_stuck_vm_first(host, terminal):
+    with running(host, f"{STEADY} -name busy"), running(host, f"{STEADY} -name hung") as hung:
+        terminal.press("'lttng-kvm top -d 500ms; echo status $?' Enter")
+        terminal.expect(" hung +cpuid")
+        hung.signal("STOP")
+        print(terminal.expect(rf"^Stuck in the VMM for .*: vCPU 0 of pid {hung.pid}$",
+                              r"TIME\n.* hung .* 0 +- +- +>[\d.]+ s +-\n.* busy "))
+        terminal.press("q")
+        terminal.expect("^status 0")
 
 
 def test_record_shows_its_progress_on_a_terminal(host, terminal):

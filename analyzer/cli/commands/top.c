@@ -68,14 +68,14 @@ static bool run_batch(struct sampler *sampler, GError **err)
 			return false;
 		if (!fresh)
 			continue;
-		interval_print(sample->by_vm, format);
+		interval_print(sample, format);
 		if (++printed == iterations || ferror(stdout))
 			return true;
 	}
 	/* So that the intervals add up to every exit until the signal. */
 	if (!sampler_finish(sampler, err))
 		return false;
-	interval_print(sample->by_vm, format);
+	interval_print(sample, format);
 	return true;
 }
 
@@ -139,7 +139,7 @@ static const struct command top_command = {
 	.summary = "show exit rates and latency, live",
 	.description =
 		"Shows each VM's exits by reason. An exit counts in the interval in which it "
-		"ends.\n"
+		"ends. Until then, one that has lasted half a second is shown as open.\n"
 		"Keys: s, < and > choose the column to sort by, and r reverses it; / filters by "
 		"pid, VM or reason; Enter opens a VM's vCPUs, and Esc goes back; q quits.",
 	.options = options,

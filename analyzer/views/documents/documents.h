@@ -22,7 +22,8 @@ extern const struct document_type diff_document, report_document, slowest_docume
 void document_print(const struct document_type *type, void *result, enum format format);
 
 /* One of `top`'s intervals: as text, or as one line of JSON. */
-void interval_print(const struct report_result *interval, enum format format);
+struct sample;
+void interval_print(const struct sample *sample, enum format format);
 
 /* Of struct loss_summary. */
 extern const struct column loss_members[];

@@ -40,6 +40,8 @@ static const struct column columns[] = {
 	{ ROW(handling_ns), IF(has_halt_parts) },
 	{ ROWS_AS("histogram", struct report_row, histogram, bucket_members), IF(histogram) },
 	{ ROW(per_second), .shape = SHAPE_NESTED, IF(has_rate) },
+	{ ROW(open), .shape = SHAPE_NESTED, IF(has_rate) },
+	{ ROW(open_ns), .shape = SHAPE_NESTED, IF(open) },
 	{},
 };
 
