@@ -33,6 +33,14 @@ static bool accepts(void *data, const void *resolved)
 	return fields->id;
 }
 
+/* Some kernels trace SVM's exit only after its fast path, which writes an MSR. */
+static bool is_of(const struct pending *pending, const struct vm_exit *exit)
+{
+	if (!pending->early)
+		return pending->exit_time == exit->time;
+	return exit->entered && exit->entered <= pending->early && pending->early <= exit->time;
+}
+
 /* Every access is counted. An exit's time goes to the first in it, so that no time counts twice. */
 static void count_access(void *data, const void *resolved, const struct event *event,
 			 struct vcpu *vcpu, const struct vm_exit *inside)
@@ -48,17 +56,20 @@ static void count_access(void *data, const void *resolved, const struct event *e
 
 	if (!vcpu || access == ACCESS_IGNORED)
 		return;
-	tally = report_count(source->report, vcpu, event_integer(event, fields->id), access);
+	tally = report_count(source->report, vcpu, event_integer(event, fields->id), access,
+			     inside && inside->nested ? MARK_NESTED : 0);
 	pending = pending_of(source->report, vcpu);
-	if (inside && (!pending->tally || pending->exit_time != inside->time))
-		*pending = (struct pending){ tally, inside->time };
+	if (!inside)
+		*pending = (struct pending){ tally, .early = event->time };
+	else if (!pending->tally || !is_of(pending, inside))
+		*pending = (struct pending){ tally, .exit_time = inside->time };
 }
 
 static void time_access(void *report, const struct vm_exit *exit)
 {
 	struct pending *pending = pending_of(report, exit->vcpu);
 
-	if (pending->tally && pending->exit_time == exit->time)
+	if (pending->tally && is_of(pending, exit))
 		tally_add_duration(pending->tally, exit);
 	pending->tally = NULL;
 }

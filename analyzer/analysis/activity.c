@@ -221,6 +221,20 @@ static void merge_open(GArray *slowest, struct model *model, int64_t pid)
 	}
 }
 
+static void measure_bins(struct activity_result *result, const struct model *model)
+{
+	struct intervals unrecorded = {};
+
+	model_unrecorded(model, NULL, &unrecorded);
+	for (unsigned int bin = 0; bin < result->nr_bins; bin++) {
+		int64_t begin = model->begin + (int64_t)(bin * result->bin_ns);
+
+		result->recorded_ns[bin] =
+			intervals_outside(&unrecorded, begin, begin + (int64_t)result->bin_ns);
+	}
+	intervals_clear(&unrecorded);
+}
+
 struct activity_result *activity_result(struct analysis *analysis, int64_t pid)
 {
 	g_autoptr(GArray) slowest = g_array_new(false, false, sizeof(struct slow_exit));
@@ -232,9 +246,10 @@ struct activity_result *activity_result(struct analysis *analysis, int64_t pid)
 	GHashTableIter iterator;
 	void *value;
 
-	result->common.period = period_between(model->begin, model->end);
+	result->common.period = period_of(model);
 	result->nr_bins = bin_of(activity, model->end) + 1;
 	result->bin_ns = 1ULL << activity->bin_shift;
+	measure_bins(result, model);
 	result->slowest = result_array(&result->common, sizeof(struct activity_exit));
 	g_hash_table_iter_init(&iterator, activity->series);
 	while (g_hash_table_iter_next(&iterator, NULL, &value)) {

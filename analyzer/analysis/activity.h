@@ -34,6 +34,7 @@ struct activity_result {
 	struct result common; /* rows of struct activity_row, commonest first */
 	unsigned int nr_bins; /* of `counts` */
 	uint64_t bin_ns;
+	uint64_t recorded_ns[ACTIVITY_BINS]; /* of each bin; its rate divides by this */
 	GArray *slowest; /* struct activity_exit, without halts */
 };
 

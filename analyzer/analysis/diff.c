@@ -8,7 +8,7 @@ static const struct report_row no_row;
 
 static double per_second(uint64_t amount, const struct diff_side *side)
 {
-	int64_t ns = side->period.duration_ns;
+	uint64_t ns = side->period.recorded_ns;
 
 	return ns > 0 ? (double)amount * NS_PER_SECOND / (double)ns : 0;
 }
@@ -34,6 +34,8 @@ static void add_row(struct diff_result *diff, const struct report_row *old,
 	struct diff_row row = {
 		.name = result_text(&diff->common, either->name),
 		.halt = either->halt,
+		.nested = either->nested,
+		.label = result_text(&diff->common, either->label),
 		.old_count = old->count,
 		.new_count = new->count,
 		.old_rate = per_second(old->count, &diff->old),
@@ -62,7 +64,7 @@ static int by_load_change(const void *left, const void *right)
 
 	if (!order)
 		order = COMPARE(load_change(b), load_change(a));
-	return order ? order : strcmp(a->name, b->name);
+	return order ? order : strcmp(a->label, b->label);
 }
 
 static struct diff_side add_side(struct diff_result *diff, const struct result *report)
@@ -71,14 +73,29 @@ static struct diff_side add_side(struct diff_result *diff, const struct result *
 
 	if (side.lost.ranges)
 		g_ptr_array_add(diff->common.arrays, g_array_ref(side.lost.ranges));
+	if (side.lost.pauses)
+		g_ptr_array_add(diff->common.arrays, g_array_ref(side.lost.pauses));
+	diff->common.period.recorded_ns += side.period.recorded_ns;
 	loss_summary_add(&diff->common.lost, &side.lost);
 	return side;
+}
+
+static guint hash_row(const void *row)
+{
+	return g_str_hash(((const struct report_row *)row)->label);
+}
+
+static gboolean rows_match(const void *left, const void *right)
+{
+	const struct report_row *a = left, *b = right;
+
+	return a->halt == b->halt && !strcmp(a->label, b->label);
 }
 
 struct diff_result *diff_result(const struct report_result *old, const struct report_result *new)
 {
 	struct diff_result *diff = result_create(sizeof(*diff), sizeof(struct diff_row), NULL);
-	g_autoptr(GHashTable) unmatched = g_hash_table_new(g_str_hash, g_str_equal);
+	g_autoptr(GHashTable) unmatched = g_hash_table_new(hash_row, rows_match);
 	g_autoptr(GHashTable) matched = g_hash_table_new(NULL, NULL);
 	struct report_row *old_rows = (void *)old->common.rows->data;
 	struct report_row *new_rows = (void *)new->common.rows->data;
@@ -86,11 +103,11 @@ struct diff_result *diff_result(const struct report_result *old, const struct re
 	diff->old = add_side(diff, &old->common);
 	diff->new = add_side(diff, &new->common);
 	for (unsigned int i = 0; i < old->common.rows->len; i++)
-		g_hash_table_insert(unmatched, (void *)old_rows[i].name, &old_rows[i]);
+		g_hash_table_add(unmatched, &old_rows[i]);
 	for (unsigned int i = 0; i < new->common.rows->len; i++) {
-		struct report_row *match = g_hash_table_lookup(unmatched, new_rows[i].name);
+		struct report_row *match = g_hash_table_lookup(unmatched, &new_rows[i]);
 
-		g_hash_table_remove(unmatched, new_rows[i].name);
+		g_hash_table_remove(unmatched, &new_rows[i]);
 		g_hash_table_add(matched, match);
 		add_row(diff, match ? match : &no_row, &new_rows[i]);
 	}

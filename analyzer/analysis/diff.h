@@ -13,7 +13,8 @@ struct diff_latency {
 
 struct diff_row {
 	const char *name;
-	bool halt;
+	bool halt, nested;
+	const char *label; /* as in struct report_row */
 	uint64_t old_count, new_count;
 	double old_rate, new_rate; /* a second */
 	struct optional_real rate_change;

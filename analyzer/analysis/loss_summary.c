@@ -6,6 +6,7 @@ static const char *const kind_names[] = {
 	[LOSS_PACKETS] = "packets",
 	[LOSS_DAMAGE] = "damaged",
 	[LOSS_GAP] = "gaps",
+	[LOSS_PAUSE] = "pauses",
 };
 
 static int by_begin(const void *left, const void *right)
@@ -15,50 +16,62 @@ static int by_begin(const void *left, const void *right)
 	return (a->begin_ns > b->begin_ns) - (a->begin_ns < b->begin_ns);
 }
 
-struct loss_summary loss_summarize(const struct loss *loss)
+static GArray *list_ranges(const GArray *ranges)
 {
-	struct loss_summary summary = {
-		.events = loss->events,
-		.packets = loss->packets,
-		.gaps = loss->gaps,
-		.damaged = loss->damaged,
-	};
+	GArray *list = g_array_new(false, false, sizeof(struct lost_range));
 
-	if (!loss->ranges->len && !loss->gaps)
-		return summary;
-	summary.ranges = g_array_new(false, false, sizeof(struct lost_range));
-	for (unsigned int i = 0; i < loss->ranges->len; i++) {
-		const struct loss_range *from = &g_array_index(loss->ranges, struct loss_range, i);
+	for (unsigned int i = 0; i < ranges->len; i++) {
+		const struct loss_range *from = &g_array_index(ranges, struct loss_range, i);
 		struct lost_range range = {
 			.kind = from->kind,
 			.kind_name = kind_names[from->kind],
+			.by_bpf = from->by_bpf,
 			.count = from->count,
 			.begin_ns = from->begin,
 			.end_ns = from->end,
 		};
 
-		g_array_append_val(summary.ranges, range);
+		g_array_append_val(list, range);
 	}
-	g_array_sort(summary.ranges, by_begin);
-	return summary;
+	g_array_sort(list, by_begin);
+	return list;
+}
+
+struct loss_summary loss_summarize(const struct loss *loss, bool complete)
+{
+	return (struct loss_summary){
+		.events = loss->events,
+		.packets = loss->packets,
+		.gaps = loss->gaps,
+		.damaged = loss->damaged,
+		.ranges = loss->ranges->len || loss->gaps ? list_ranges(loss->ranges) : NULL,
+		.pauses = loss->pauses->len ? list_ranges(loss->pauses) : NULL,
+		.complete = complete,
+	};
+}
+
+static void append_ranges(GArray **into, const GArray *from)
+{
+	if (from && !*into)
+		*into = g_array_new(false, false, sizeof(struct lost_range));
+	if (from)
+		g_array_append_vals(*into, from->data, from->len);
 }
 
 void loss_summary_add(struct loss_summary *into, const struct loss_summary *from)
 {
-	if (!from->ranges)
-		return;
 	into->events += from->events;
 	into->packets += from->packets;
 	into->gaps += from->gaps;
 	into->damaged += from->damaged;
-	if (!into->ranges)
-		into->ranges = g_array_new(false, false, sizeof(struct lost_range));
-	g_array_append_vals(into->ranges, from->ranges->data, from->ranges->len);
+	into->complete &= from->complete;
+	append_ranges(&into->ranges, from->ranges);
+	append_ranges(&into->pauses, from->pauses);
 }
 
 void loss_summary_clear(struct loss_summary *summary)
 {
-	if (summary->ranges)
-		g_array_unref(summary->ranges);
+	g_clear_pointer(&summary->ranges, g_array_unref);
+	g_clear_pointer(&summary->pauses, g_array_unref);
 	*summary = (struct loss_summary){};
 }

@@ -44,7 +44,14 @@ struct need {
 #define NEEDS_OF_EXITS \
 	{ .event = "kvm_*_entry", .level = NEED_OPTIONAL }, \
 	{ .event = "kvm_*_exit", .level = NEED_ONE_OF }, \
-	{ .event = SCHEMA_EVENT_SPAN, .level = NEED_ONE_OF, .recorded = IN_LIGHT_RECORDING }
+	{ .event = SCHEMA_EVENT_SPAN, .level = NEED_ONE_OF, .recorded = IN_LIGHT_RECORDING }, \
+	{ .event = "kvm_x86_nested_vmexit", .level = NEED_OPTIONAL }, \
+	{ .event = "kvm_x86_vmgexit_enter", .level = NEED_OPTIONAL }, \
+	{ .event = "kvm_x86_vmgexit_enter", .level = NEED_OPTIONAL, .recorded = IN_LIGHT_RECORDING }, \
+	{ .event = "kvm_arm64_wfx_arm64", .level = NEED_OPTIONAL }, \
+	{ .event = "kvm_arm64_hvc_arm64", .level = NEED_OPTIONAL }, \
+	{ .event = SCHEMA_EVENT_ARMED, .level = NEED_OPTIONAL, .recorded = IN_EVERY_RECORDING }, \
+	{ .event = SCHEMA_EVENT_FACT, .level = NEED_OPTIONAL, .recorded = IN_EVERY_RECORDING }
 
 /* To name VMs and tasks. */
 #define NEEDS_OF_NAMES \

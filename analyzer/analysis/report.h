@@ -76,12 +76,16 @@ struct report_row {
 	const char *name;
 	struct optional_uint id; /* unknown in the row of "others" */
 	const char *access; /* "read", "write", "hyper-v" or NULL */
-	bool halt;
+	bool halt, nested;
+	const char *label; /* for people: the name, and whether it is nested */
 	uint64_t count, timed;
 	double count_percent, time_percent; /* of the halts for a halt, and else of the rest */
 	uint64_t total_ns, min_ns, mean_ns, p50_ns, p99_ns, max_ns; /* of the timed ones */
 	bool has_halt_parts;
-	uint64_t polling_ns, asleep_ns, handling_ns;
+	uint64_t polling_ns, handling_ns;
+	/* With `polling_ns`, the parts of `total_ns`. */
+	struct optional_uint kvm_ns, vmm_ns, preempted_ns, asleep_ns, unknown_ns;
+	bool beside_halts, beside_no_halt; /* whether any row of the result has a halt's parts */
 	GArray *histogram; /* struct report_bucket; NULL unless asked for */
 	bool has_rate; /* only in a live view's rows */
 	double per_second;
@@ -92,7 +96,7 @@ struct report_row {
 struct report_result {
 	struct result common; /* rows of struct report_row */
 	const char *event, *counted; /* from its kind */
-	uint64_t unseen; /* entries whose exit is not in the trace */
+	uint64_t unseen, lost_exits; /* see struct vcpu */
 };
 
 struct analysis *report_add(struct pass *pass, const struct report_options *options);

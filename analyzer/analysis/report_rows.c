@@ -9,7 +9,10 @@ struct draft {
 	struct model *model;
 	unsigned int trace;
 	char *name;
-	bool is_halt, knows_halts;
+	bool is_halt;
+	unsigned int group;
+	/* Which states every trace in the row can tell apart. */
+	bool knows_halts, knows_vmm, knows_sched;
 	const struct tally *tally;
 	struct tally *sum; /* replaces `tally` once a second trace adds to it */
 	uint64_t rank;
@@ -39,6 +42,23 @@ static bool is_halt(const struct report *report, const struct tally_key *key)
 	       report->kind->is_halt(report->analysis.model, key);
 }
 
+static unsigned int group_of(const struct report *report, const struct tally_key *key)
+{
+	const struct vcpu *vcpu;
+
+	if (report->options.by != BY_VCPU)
+		return key->group;
+	vcpu = report->analysis.model->vcpus->pdata[key->group];
+	return vcpu->part_of ? vcpu->part_of->index : vcpu->index;
+}
+
+static void note_events(struct draft *row, const struct model *model)
+{
+	row->knows_halts &= model_has_event(model, "kvm_vcpu_wakeup");
+	row->knows_vmm &= model_has_event(model, "kvm_userspace_exit");
+	row->knows_sched &= model_has_event(model, "sched_switch");
+}
+
 /* Traces are matched by name as well as id: each vendor has its own numbers. */
 static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *report,
 		    unsigned int trace)
@@ -51,9 +71,12 @@ static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *r
 	g_hash_table_iter_init(&iter, report->tallies);
 	while (g_hash_table_iter_next(&iter, (void **)&tally, NULL)) {
 		g_autofree char *name = name_of(report, &tally->key);
-		g_autofree char *key =
-			g_strdup_printf("%s\n%" PRIu64 "\n%s", by == BY_HOST ? model->hostname : "",
-					tally->key.id, name);
+		unsigned int group = group_of(report, &tally->key);
+		bool halt = is_halt(report, &tally->key);
+		g_autofree char *key = g_strdup_printf(
+			"%s\n%u/%u/%d/%d/%" PRIu64 "\n%s", by == BY_HOST ? model->hostname : "",
+			by == BY_VM || by == BY_VCPU ? trace : 0, group, halt,
+			tally->key.marks & MARK_NESTED, tally->key.id, name);
 		struct draft *row = g_hash_table_lookup(by_name, key);
 
 		if (row) {
@@ -64,6 +87,7 @@ static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *r
 			}
 			tally_merge(row->sum, tally);
 			row->tally = row->sum;
+			note_events(row, model);
 			continue;
 		}
 		row = g_new(struct draft, 1);
@@ -71,13 +95,16 @@ static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *r
 			.model = model,
 			.trace = trace,
 			.name = g_steal_pointer(&name),
-			.is_halt = is_halt(report, &tally->key),
-			.knows_halts = model_has_event(model, "kvm_vcpu_wakeup"),
+			.is_halt = halt,
+			.group = group,
+			.knows_halts = true,
+			.knows_vmm = true,
+			.knows_sched = true,
 			.tally = tally,
 		};
 		g_ptr_array_add(rows, row);
-		if (by == BY_ALL || by == BY_HOST)
-			g_hash_table_insert(by_name, g_steal_pointer(&key), row);
+		note_events(row, model);
+		g_hash_table_insert(by_name, g_steal_pointer(&key), row);
 	}
 }
 
@@ -107,7 +134,17 @@ static uint64_t rank_of(const struct tally *tally, enum report_sort sort)
 
 static const struct vcpu *vcpu_of(const struct draft *row)
 {
-	return row->model->vcpus->pdata[row->tally->key.group];
+	return row->model->vcpus->pdata[row->group];
+}
+
+static const struct vm *vm_of(const struct draft *row)
+{
+	return row->model->vms->pdata[row->group];
+}
+
+static bool is_nested(const struct draft *row)
+{
+	return row->tally->key.marks & MARK_NESTED;
 }
 
 static int compare_groups(const struct draft *a, const struct draft *b, enum report_by by)
@@ -118,7 +155,7 @@ static int compare_groups(const struct draft *a, const struct draft *b, enum rep
 		return hosts;
 	if (a->trace != b->trace)
 		return COMPARE(a->trace, b->trace);
-	return by == BY_VM ? COMPARE(a->tally->key.group, b->tally->key.group)
+	return by == BY_VM ? vm_compare(vm_of(a), vm_of(b))
 			   : vcpu_compare(vcpu_of(a), vcpu_of(b));
 }
 
@@ -131,6 +168,10 @@ static int compare_rows(const void *left, const void *right, void *options)
 		order = COMPARE(b->rank, a->rank);
 	if (!order)
 		order = strcmp(a->name, b->name);
+	if (!order)
+		order = COMPARE(is_nested(a), is_nested(b));
+	if (!order)
+		order = COMPARE(a->is_halt, b->is_halt);
 	return order ? order : COMPARE(a->tally->key.id, b->tally->key.id);
 }
 
@@ -164,6 +205,28 @@ static double percent(uint64_t part, uint64_t whole)
 	return whole ? 100 * (double)part / (double)whole : 0;
 }
 
+/* Time in a state that the trace can't tell stays in the one around it, KVM's or the VMM's. */
+static void add_parts(struct report_row *row, const struct draft *draft)
+{
+	const struct tally *tally = draft->tally;
+	const uint64_t *spent = tally->spent;
+	bool vmm = tally->explained && draft->knows_vmm;
+	bool sched = tally->explained && draft->knows_sched;
+	uint64_t known;
+
+	row->has_halt_parts = draft->is_halt && draft->knows_halts && tally->explained;
+	row->polling_ns = row->has_halt_parts ? spent[STATE_POLLING] : 0;
+	row->handling_ns = tally->explained - spent[STATE_POLLING] - spent[STATE_ASLEEP];
+	row->asleep_ns = optional_uint(sched || row->has_halt_parts, spent[STATE_ASLEEP]);
+	row->preempted_ns =
+		optional_uint(sched || tally->in_spans, spent[STATE_PREEMPTED] + tally->runnable);
+	row->vmm_ns = optional_uint(vmm, spent[STATE_VMM]);
+	row->kvm_ns = optional_uint(vmm, spent[STATE_KVM] + spent[STATE_POLLING] - row->polling_ns);
+	known = row->polling_ns + row->asleep_ns.value + row->preempted_ns.value +
+		row->vmm_ns.value + row->kvm_ns.value;
+	row->unknown_ns = optional_uint(true, row->total_ns - MIN(known, row->total_ns));
+}
+
 static struct report_row *add_row(struct result *result, const struct draft *draft,
 				  const struct report_options *options, const struct totals *totals)
 {
@@ -178,6 +241,9 @@ static struct report_row *add_row(struct result *result, const struct draft *dra
 		.id = optional_uint(tally->key.access != ACCESS_OTHERS, tally->key.id),
 		.access = access_name(tally->key.access),
 		.halt = draft->is_halt,
+		.nested = is_nested(draft),
+		.label = result_printf(result, "%s%s", draft->name,
+				       is_nested(draft) ? " (nested)" : ""),
 		.count = tally->count,
 		.timed = h->count,
 		.count_percent = percent(tally->count, totals->count),
@@ -188,17 +254,29 @@ static struct report_row *add_row(struct result *result, const struct draft *dra
 		.p50_ns = histogram_percentile(h, 50),
 		.p99_ns = histogram_percentile(h, 99),
 		.max_ns = h->max,
-		.has_halt_parts = draft->is_halt && draft->knows_halts && tally->explained,
-		.polling_ns = tally->polling,
-		.asleep_ns = tally->asleep,
-		.handling_ns = tally->explained - tally->polling - tally->asleep,
 		.histogram = options->histogram ? list_buckets(result, h) : NULL,
 	};
+	add_parts(row, draft);
 	if (row->has_vcpu)
 		row->owner = owner_of_vcpu(result, draft->model, vcpu_of(draft));
 	else if (row->has_vm)
-		row->owner = owner_of_vm(result, draft->model, (int32_t)tally->key.group);
+		row->owner = owner_of_vm(result, draft->model, vm_of(draft));
 	return row;
+}
+
+/* Keeps in `unrecorded` the times in which this trace had none of the events that are counted. */
+static void keep_unrecorded(struct intervals *unrecorded, const struct analysis *report)
+{
+	for (const struct need *need = report->type->needs; need->event; need++) {
+		g_autofree char *name = need_kernel_name(need);
+		struct intervals own = {};
+
+		if (need->level != NEED_ONE_OF)
+			continue;
+		model_unrecorded(report->model, name, &own);
+		intervals_intersect(unrecorded, &own);
+		intervals_clear(&own);
+	}
 }
 
 static struct report_result *create_result(struct analysis *const *reports, unsigned int nr_reports)
@@ -207,8 +285,11 @@ static struct report_result *create_result(struct analysis *const *reports, unsi
 	struct report_result *result =
 		result_create(sizeof(*result), sizeof(struct report_row), NULL);
 	int64_t begin = TIME_MAX, end = 0;
+	struct intervals unrecorded = {};
+	bool complete = true;
 	struct loss loss;
 
+	intervals_add(&unrecorded, 0, TIME_MAX);
 	loss_init(&loss);
 	for (unsigned int i = 0; i < nr_reports; i++) {
 		const struct model *model = reports[i]->model;
@@ -216,15 +297,36 @@ static struct report_result *create_result(struct analysis *const *reports, unsi
 		loss_merge(&loss, &model->loss);
 		begin = MIN(begin, model->begin);
 		end = MAX(end, model->end);
-		for (unsigned int v = 0; v < model->vcpus->len; v++)
-			result->unseen += ((const struct vcpu *)model->vcpus->pdata[v])->unseen;
+		complete &= model_is_complete(model);
+		keep_unrecorded(&unrecorded, reports[i]);
+		for (unsigned int v = 0; v < model->vcpus->len; v++) {
+			const struct vcpu *vcpu = model->vcpus->pdata[v];
+
+			result->unseen += vcpu->unseen;
+			result->lost_exits += vcpu->lost_exits;
+		}
 	}
-	result->common.lost = loss_summarize(&loss);
+	result->common.lost = loss_summarize(&loss, complete);
 	loss_deinit(&loss);
 	result->common.period = period_between(begin, end);
+	result->common.period.recorded_ns = intervals_outside(&unrecorded, begin, end);
+	intervals_clear(&unrecorded);
 	result->event = kind->type.name;
 	result->counted = kind->counted;
 	return result;
+}
+
+static void mark_if_no_halt(GArray *rows)
+{
+	struct report_row *all = (void *)rows->data;
+	bool none = true;
+
+	for (unsigned int i = 0; i < rows->len; i++)
+		none &= !all[i].has_halt_parts;
+	for (unsigned int i = 0; i < rows->len; i++) {
+		all[i].beside_no_halt = none;
+		all[i].beside_halts = !none;
+	}
 }
 
 struct report_result *report_merge(struct analysis *const *reports, unsigned int nr_reports)
@@ -256,6 +358,7 @@ struct report_result *report_merge(struct analysis *const *reports, unsigned int
 		if (options->by == BY_HOST || (options->by != BY_ALL && nr_reports > 1))
 			row->host = result_text(&result->common, draft->model->hostname);
 	}
+	mark_if_no_halt(result->common.rows);
 	return result;
 }
 

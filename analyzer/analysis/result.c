@@ -8,10 +8,11 @@ void *result_create(size_t size, size_t row_size, const struct model *model)
 	result->schema = RESULT_SCHEMA;
 	result->strings = g_string_chunk_new(1024);
 	result->arrays = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+	result->lost.complete = true;
 	result->rows = result_array(result, row_size);
 	if (model) {
-		result->lost = loss_summarize(&model->loss);
-		result->period = period_between(model->begin, model->end);
+		result->lost = loss_of_model(model);
+		result->period = period_of(model);
 	}
 	return result;
 }
@@ -62,30 +63,49 @@ void *rows_append(GArray *rows)
 
 struct period period_between(int64_t begin, int64_t end)
 {
-	return (struct period){ begin, end, end - begin };
+	return (struct period){ begin, end, end - begin, end - begin };
 }
 
-struct owner owner_of_vm(struct result *result, const struct model *model, int32_t pid)
+struct period period_of(const struct model *model)
 {
+	struct period period = period_between(model->begin, model->end);
+
+	period.recorded_ns = model_recorded_ns(model, NULL);
+	return period;
+}
+
+struct owner owner_of_vm(struct result *result, const struct model *model, const struct vm *vm)
+{
+	int32_t pid = vm->pid;
+
 	return (struct owner){
 		.pid = optional_int(pid, pid),
 		.vm = result_text(result, pid ? model_vm_name(model, pid) : NULL),
+		.vm_id = optional_uint(vm->id != SCHEMA_VM_UNKNOWN, vm->id),
+		.shares_process = vm->shares_process,
 	};
 }
 
 struct owner owner_of_vcpu(struct result *result, const struct model *model,
 			   const struct vcpu *vcpu)
 {
-	struct owner owner = owner_of_vm(result, model, vcpu->pid);
+	struct owner owner = owner_of_vm(result, model, vcpu->vm);
 
 	owner.vcpu = optional_int(vcpu->id != SCHEMA_VCPU_UNKNOWN, vcpu->id);
 	owner.tid = optional_int(vcpu->tid, vcpu->tid);
 	return owner;
 }
 
-int vcpu_compare(const struct vcpu *a, const struct vcpu *b)
+int vm_compare(const struct vm *a, const struct vm *b)
 {
 	if (a->pid != b->pid)
 		return COMPARE(a->pid, b->pid);
+	return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->index, b->index);
+}
+
+int vcpu_compare(const struct vcpu *a, const struct vcpu *b)
+{
+	if (a->vm != b->vm)
+		return vm_compare(a->vm, b->vm);
 	return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->thread_key, b->thread_key);
 }

@@ -13,6 +13,7 @@
 
 struct period {
 	int64_t begin_ns, end_ns, duration_ns;
+	uint64_t recorded_ns; /* the part of it in which what is counted was being recorded */
 };
 
 /* The first member of each result. It owns all that the result points to. Text is safe text. */
@@ -30,6 +31,8 @@ struct result {
 struct owner {
 	struct optional_int pid;
 	const char *vm;
+	struct optional_uint vm_id;
+	bool shares_process; /* only `vm_id` tells it from another VM */
 	struct optional_int vcpu, tid;
 };
 
@@ -47,10 +50,13 @@ GArray *result_array(struct result *result, size_t row_size);
 void *rows_append(GArray *rows);
 
 struct period period_between(int64_t begin, int64_t end);
-struct owner owner_of_vm(struct result *result, const struct model *model, int32_t pid);
+struct period period_of(const struct model *model);
+struct owner owner_of_vm(struct result *result, const struct model *model, const struct vm *vm);
 struct owner owner_of_vcpu(struct result *result, const struct model *model,
 			   const struct vcpu *vcpu);
-/* By pid, id and thread. */
+/* By pid and id. */
+int vm_compare(const struct vm *a, const struct vm *b);
+/* By VM, id and thread. */
 int vcpu_compare(const struct vcpu *a, const struct vcpu *b);
 
 #endif

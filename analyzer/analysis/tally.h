@@ -16,16 +16,25 @@ enum access {
 	ACCESS_OTHERS, /* marks the tally of all that came past the limits on memory */
 };
 
+/* What sets some exits apart from others of their reason. */
+enum mark {
+	MARK_NESTED = 1,
+	MARK_HALT = 2,
+	MARK_NO_HALT = 4, /* with neither, the reason decides */
+};
+
 struct tally_key {
 	uint64_t id;
-	uint32_t group; /* a pid, a vCPU's index, or 0 */
-	uint32_t access;
+	uint32_t group; /* a VM's or a vCPU's index, or 0 */
+	uint16_t access;
+	uint16_t marks; /* enum mark */
 };
 
 struct tally {
 	struct tally_key key;
 	uint64_t count;
-	uint64_t polling, asleep, explained; /* the last is the time whose states are known */
+	uint64_t spent[NR_STATES], explained; /* the last is the sum of the others */
+	uint64_t runnable, in_spans; /* of the spans that tell it: their waits, and their time */
 	struct histogram durations;
 };
 
@@ -33,6 +42,7 @@ struct tally {
 struct pending {
 	struct tally *tally;
 	int64_t exit_time;
+	int64_t early; /* the time of an access that came before its exit, or 0 */
 };
 
 struct report {
@@ -65,22 +75,23 @@ const char *access_name(enum access access);
 
 static inline unsigned int tally_key_hash(const struct tally_key *key)
 {
-	return ((key->id + ((uint64_t)key->group << 20) + ((uint64_t)key->access << 56)) *
+	return ((key->id + ((uint64_t)key->group << 20) + ((uint64_t)key->access << 56) +
+		 ((uint64_t)key->marks << 60)) *
 		0x9e3779b97f4a7c15ULL) >>
 	       40;
 }
 
 /* Counts one in the row of `id` and `access`, in the group that the vCPU belongs to. */
 static inline struct tally *report_count(struct report *report, const struct vcpu *vcpu,
-					 uint64_t id, enum access access)
+					 uint64_t id, enum access access, unsigned int marks)
 {
-	struct tally_key key = { .id = id, .access = access };
+	struct tally_key key = { .id = id, .access = access, .marks = marks };
 	struct tally **cached;
 
 	if (report->options.by == BY_VCPU)
 		key.group = vcpu->index;
 	else if (report->options.by == BY_VM)
-		key.group = vcpu->pid;
+		key.group = vcpu->vm->index;
 	cached = &report->cache[tally_key_hash(&key) % TALLY_CACHE];
 	if (!*cached || memcmp(&(*cached)->key, &key, sizeof(key)) != 0)
 		*cached = report_find_tally(report, &key);
@@ -91,8 +102,10 @@ static inline struct tally *report_count(struct report *report, const struct vcp
 static inline void tally_merge(struct tally *into, const struct tally *from)
 {
 	into->count += from->count;
-	into->polling += from->polling;
-	into->asleep += from->asleep;
+	for (int state = 0; state < NR_STATES; state++)
+		into->spent[state] += from->spent[state];
+	into->runnable += from->runnable;
+	into->in_spans += from->in_spans;
 	into->explained += from->explained;
 	histogram_merge(&into->durations, &from->durations);
 }
@@ -102,9 +115,12 @@ static inline void tally_add_duration(struct tally *tally, const struct vm_exit 
 	if (exit->timed)
 		histogram_add(&tally->durations, exit->duration);
 	if (exit->spent) {
-		tally->polling += exit->spent[STATE_POLLING];
-		tally->asleep += exit->spent[STATE_ASLEEP];
+		for (int state = 0; state < NR_STATES; state++)
+			tally->spent[state] += exit->spent[state];
 		tally->explained += exit->duration;
+	} else if (exit->timed && exit->runnable.known) {
+		tally->runnable += exit->runnable.value;
+		tally->in_spans += exit->duration;
 	}
 }
 

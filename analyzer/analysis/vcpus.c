@@ -66,7 +66,7 @@ static bool add_row(struct result *result, struct model *model, const struct vcp
 
 	for (int state = 0; state < NR_STATES; state++)
 		total += vcpu->spent[state];
-	if (!total || !model_selects(model, vcpu) || model_vcpu_is_hidden(model, vcpu))
+	if (!total || vcpu->part_of || !model_selects(model, vcpu) || model_vcpu_is_hidden(model, vcpu))
 		return true;
 	row = rows_append(result->rows);
 	row->owner = owner_of_vcpu(result, model, vcpu);

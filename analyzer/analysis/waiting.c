@@ -31,7 +31,8 @@ static void add_task(struct result *result, struct model *model, GArray *tasks,
 		.tid = preemptor->tid,
 		.pid = optional_int(pid, pid),
 		.name = result_text(result, name),
-		.vm = model_is_vm(model, pid) ? owner_of_vm(result, model, pid).vm : NULL,
+		.vm = result_text(result,
+				  model_is_vm(model, pid) ? model_vm_name(model, pid) : NULL),
 		.ns = preemptor->ns,
 	};
 

@@ -45,6 +45,36 @@ const struct stock_probe *arch_stock_probe(const struct event_class *class)
 	return NULL;
 }
 
+const struct exit_detail *arch_exit_detail(const struct event_class *class,
+					   const char *kernel_name)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		for (const struct exit_detail *d = (*arch)->details; d && d->event; d++)
+			if (!strcmp(d->event, kernel_name) &&
+			    (!d->field || event_class_field(class, d->field, FIELD_INTEGER)))
+				return d;
+	return NULL;
+}
+
+const struct reason_event *arch_blind_spot(const char *reason_name)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		for (const struct reason_event *e = (*arch)->blind_spots; e && e->event; e++)
+			if (g_strv_contains(e->reasons, reason_name))
+				return e;
+	return NULL;
+}
+
+bool arch_implies_event(const char *reason_name, const char *kernel_name)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		for (const struct reason_event *e = (*arch)->implied_events; e && e->event; e++)
+			if (!strcmp(e->event, kernel_name) &&
+			    g_strv_contains(e->reasons, reason_name))
+				return true;
+	return false;
+}
+
 bool arch_is_halt_reason(const char *reason_name)
 {
 	for (const struct arch *const *arch = arches; *arch; arch++)

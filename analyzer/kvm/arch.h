@@ -24,9 +24,36 @@ struct stock_probe {
 	const char *warning;
 };
 
+/* What an exit's reason alone doesn't tell. */
+struct exit_traits {
+	uint32_t reason;
+	enum {
+		HALT_UNSAID,
+		HALT_NO,
+		HALT_YES
+	} halt;
+	bool nested;
+};
+
+/* An event inside an exit, or the exit's own, that says more about it. */
+struct exit_detail {
+	const char *event; /* the kernel's name */
+	const char *field; /* the integer that `apply` gets; may be NULL */
+	void (*apply)(uint64_t value, struct exit_traits *traits);
+};
+
+/* Ties an event to the exits of some reasons. */
+struct reason_event {
+	const char *event; /* the kernel's name */
+	const char *const *reasons; /* their names */
+	/* For `blind_spots`: what is wrong without the event, and whether exit_flags mends that. */
+	const char *warning;
+	bool is_in_flags;
+};
+
 /*
  * To add an architecture to the analyzer:
- *  1. Define a struct arch in kvm/NAME.c. kvm/riscv.c shows the least that it needs.
+ *  1. Define a struct arch in kvm/NAME.c. kvm/riscv.c is a short example.
  *  2. Declare it below, and add it to arches[] in kvm/arch.c.
  * Its traces can then be read on any machine, as the names of its exit reasons are in the trace.
  *  3. If it has an event of its own that says what an exit was for, such as a hypercall, list
@@ -34,7 +61,7 @@ struct stock_probe {
  *  4. To record on it, give it a HOST_ARCH in host/host.h, and name its clock source in
  *     host/checks/system.c.
  *
- * Lists end with NULL. Members marked as optional may be left out.
+ * Lists end with NULL or {}. Members marked as optional may be left out.
  */
 struct arch {
 	/* What the module puts in place of "kvm_" in the names of the architecture's events. */
@@ -45,6 +72,12 @@ struct arch {
 	const char *const *halt_reasons;
 	/* Optional. Kernel names of its events that only a vCPU's thread fires, inside an exit. */
 	const char *const *vcpu_events;
+	/* Optional. */
+	const struct exit_detail *details;
+	/* Optional. Events that KVM fires in every exit of these reasons. */
+	const struct reason_event *implied_events;
+	/* Optional. Exits that are misread in a trace that lacks the event. */
+	const struct reason_event *blind_spots;
 	/* Optional. Endings of the names of its fields that are best shown in hex. */
 	const char *const *hex_fields;
 	/*
@@ -66,6 +99,12 @@ const char *arch_reason_table(const char *isa_name, uint64_t stock_isa);
 /* The stock probe whose exit event this is. */
 const struct stock_probe *arch_stock_probe(const struct event_class *class);
 
+/* The detail that this class of events gives. */
+const struct exit_detail *arch_exit_detail(const struct event_class *class,
+					   const char *kernel_name);
+const struct reason_event *arch_blind_spot(const char *reason_name);
+
+bool arch_implies_event(const char *reason_name, const char *kernel_name);
 bool arch_is_halt_reason(const char *reason_name);
 bool arch_is_vcpu_event(const char *kernel_name);
 bool arch_is_hex_field(const char *field_name);

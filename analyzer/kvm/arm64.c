@@ -1,14 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kvm/arch.h"
 
+/* The function ids of PSCI's CPU_SUSPEND, with 32-bit and with 64-bit arguments. */
+#define PSCI_CPU_SUSPEND 0x84000001
+#define PSCI_CPU_SUSPEND_64 0xc4000001
+
 static const char *const halt_reasons[] = { "WFx", NULL };
 static const char *const vcpu_events[] = { "kvm_hvc_arm64", NULL };
 static const char *const hex_fields[] = { "ipa", NULL };
+
+/* WFI waits for an interrupt. WFE has the same trap class, and is how a guest spins on a lock. */
+static void apply_wfx(uint64_t is_wfe, struct exit_traits *traits)
+{
+	traits->halt = is_wfe ? HALT_NO : HALT_YES;
+}
+
+/* KVM treats CPU_SUSPEND as a WFI. */
+static void apply_hvc(uint64_t r0, struct exit_traits *traits)
+{
+	if ((uint32_t)r0 == PSCI_CPU_SUSPEND || (uint32_t)r0 == PSCI_CPU_SUSPEND_64)
+		traits->halt = HALT_YES;
+}
+
+static const struct exit_detail details[] = {
+	{ "kvm_wfx_arm64", "is_wfe", apply_wfx },
+	{ "kvm_hvc_arm64", "r0", apply_hvc },
+	{},
+};
+
+static const struct reason_event blind_spots[] = {
+	{ .event = "kvm_wfx_arm64",
+	  .reasons = halt_reasons,
+	  .warning = "WFx exits count as halts, though some may be spins on WFE: kvm_arm64_wfx_arm64 was not recorded",
+	  .is_in_flags = true },
+	{},
+};
 
 const struct arch arch_arm64 = {
 	.event_prefix = "kvm_arm64_",
 	.pc_field = "vcpu_pc",
 	.halt_reasons = halt_reasons,
 	.vcpu_events = vcpu_events,
+	.details = details,
+	.blind_spots = blind_spots,
 	.hex_fields = hex_fields,
 };

@@ -1,8 +1,36 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kvm/arch.h"
 
-/* No exit reason means only a halt: WFI traps as a virtual instruction, and so do others. */
+#define EXC_VIRTUAL_INST_FAULT 22
+#define INSTRUCTION_WFI 0x10500073
+
+/*
+ * No exit reason means only a halt: WFI traps as a virtual instruction, and so do accesses to some
+ * CSRs. `stval` has the instruction, or 0 if the hardware doesn't give it.
+ */
+static void apply_stval(uint64_t stval, struct exit_traits *traits)
+{
+	if (traits->reason == EXC_VIRTUAL_INST_FAULT && stval)
+		traits->halt = stval == INSTRUCTION_WFI ? HALT_YES : HALT_NO;
+}
+
+static const struct exit_detail details[] = {
+	{ "kvm_exit", "stval", apply_stval },
+	{},
+};
+
+static const char *const wfi_reasons[] = { "EXC_VIRTUAL_INST_FAULT", NULL };
+static const struct reason_event blind_spots[] = {
+	{ .event = "kvm_exit",
+	  .reasons = wfi_reasons,
+	  .warning = "these spans don't tell a WFI from an access to a CSR, so both count as halts: kvm_riscv_exit was not recorded",
+	  .is_in_flags = true },
+	{},
+};
+
 const struct arch arch_riscv = {
 	.event_prefix = "kvm_riscv_",
 	.pc_field = "sepc",
+	.details = details,
+	.blind_spots = blind_spots,
 };

@@ -113,11 +113,51 @@ static const char *const hex_fields[] = {
 	"port", "ecx", "function", "role", "info1", "info2", "error_code", NULL,
 };
 
+static void apply_nested(uint64_t unused, struct exit_traits *traits)
+{
+	traits->nested = true;
+}
+
+/* An SEV-ES guest exits with VMGEXIT, and leaves what it wants in shared memory. */
+static void apply_vmgexit(uint64_t exit_reason, struct exit_traits *traits)
+{
+	traits->reason = exit_reason;
+}
+
+static const struct exit_detail details[] = {
+	{ "kvm_nested_vmexit", NULL, apply_nested },
+	{ "kvm_vmgexit_enter", "exit_reason", apply_vmgexit },
+	{},
+};
+
+#define REASONS(...) .reasons = ((const char *const[]){ __VA_ARGS__, NULL })
+
+static const struct reason_event implied_events[] = {
+	{ .event = "kvm_pio", REASONS("IO_INSTRUCTION", "io") },
+	{ .event = "kvm_msr", REASONS("MSR_READ", "MSR_WRITE", "msr") },
+	{ .event = "kvm_cpuid", REASONS("CPUID", "cpuid") },
+	{},
+};
+
+static const struct reason_event blind_spots[] = {
+	{ .event = "kvm_nested_vmexit",
+	  REASONS("VMLAUNCH", "VMRESUME", "vmrun"),
+	  .warning = "a guest runs a guest of its own, and their exits are counted together: kvm_x86_nested_vmexit was not recorded",
+	  .is_in_flags = true },
+	{ .event = "kvm_vmgexit_enter",
+	  REASONS("vmgexit"),
+	  .warning = "a protected guest's exits show as vmgexit, and not by their real reason: kvm_x86_vmgexit_enter was not recorded" },
+	{},
+};
+
 const struct arch arch_x86 = {
 	.event_prefix = "kvm_x86_",
 	.pc_field = "guest_rip",
 	.halt_reasons = halt_reasons,
 	.vcpu_events = vcpu_events,
+	.details = details,
+	.implied_events = implied_events,
+	.blind_spots = blind_spots,
 	.hex_fields = hex_fields,
 	.reason_table = reason_table,
 	.stock = &stock,

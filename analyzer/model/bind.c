@@ -22,6 +22,13 @@ static const struct handler *const handlers[] = {
 	&list_clock_handler,
 	/* quotas.c */
 	&quota_fact_handler,
+	/* whole.c, siblings.c and details.c: after the others for these events */
+	&placement_handler,
+	&left_kvm_handler,
+	&nested_halt_handler,
+	/* coverage.c and arming.c */
+	&mark_handler,
+	&armed_handler,
 	/* tasks.c */
 	&process_state_handler,
 	&fork_handler,
@@ -101,24 +108,39 @@ void binding_free(void *binding)
 	}
 }
 
+/* The vtid context, if one of the binding's ids is of a PID namespace. */
+static const struct field *find_vtid(const struct event_class *class, const struct binding *b)
+{
+	const struct field *vtid = event_class_context(class, "vtid", FIELD_INTEGER);
+	const struct field *vpid = event_class_context(class, "vpid", FIELD_INTEGER);
+
+	return b->tid == vtid || (vpid && b->pid == vpid) ? vtid : NULL;
+}
+
 void *model_bind(void *data, const struct event_class *class)
 {
 	struct model *model = data;
 	struct model_private *p = model->private;
-	char *name = event_kernel_name(class->name);
-	struct binding b = {
+	g_autofree char *name = event_kernel_name(class->name);
+	struct binding *b = g_new(struct binding, 1);
+
+	*b = (struct binding){
 		.from_vcpu = !strcmp(name, "kvm_mmio") || arch_is_vcpu_event(name),
 		.pid = find_id(class, SCHEMA_FIELD_VM_PID, "pid", "vpid"),
 		.tid = find_id(class, SCHEMA_FIELD_VM_TID, "tid", "vtid"),
+		.arming = arming_declare(model, name),
 	};
-
+	b->vtid = find_vtid(class, b);
 	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
 		if (!strcmp(name, handlers[i]->spec.name))
-			bind_handler(model, handlers[i], class, &b);
-	g_hash_table_add(p->declared, name);
-	b.listeners = find_listeners(p, class, name);
-	if (!b.handle && !b.listeners)
+			bind_handler(model, handlers[i], class, b);
+	if (arch_exit_detail(class, name))
+		bind_handler(model, &detail_handler, class, b);
+	b->listeners = find_listeners(p, class, name);
+	if (!b->handle && !b->listeners) {
+		binding_free(b);
 		return NULL;
-	g_ptr_array_add(p->bindings, g_memdup2(&b, sizeof(b)));
-	return p->bindings->pdata[p->bindings->len - 1];
+	}
+	g_ptr_array_add(p->bindings, b);
+	return b;
 }

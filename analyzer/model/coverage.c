@@ -1,21 +1,178 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* When each event was being recorded, and on which CPUs. */
+/* When the host was being recorded, and whether the trace has all of that. */
 #include "model/private.h"
 
-bool cpu_is_whole(const struct model *model, int cpu, int64_t begin, int64_t end)
+/* `lttng stop` closes the packets only after it has disabled each event, which takes a while. */
+#define MAX_STOP_DELAY (2 * NS_PER_SECOND)
+/* For how long a live view remembers when events were lost. */
+#define LOSS_MEMORY (60 * NS_PER_SECOND)
+
+/*
+ * A packet ends some time after tracing has stopped. If the scheduler's events are recorded, the
+ * command that stops it fires some up to the last moment. So does `record`, with its mark.
+ */
+static int64_t time_of_stop(const struct model *model, int64_t last_event, int64_t packet_end)
 {
-	return model_trusts(model, begin, end);
+	const struct model_private *p = model->private;
+
+	return (p->host_is_busy || p->end_marked) && packet_end - last_event <= MAX_STOP_DELAY
+		       ? last_event
+		       : packet_end;
 }
 
-bool thread_is_whole(const struct model *model, const struct thread *thread, int64_t begin,
-		     int64_t end)
+int64_t coverage_end(const struct model *model, const struct trace *trace)
 {
-	return model_trusts(model, begin, end);
+	return model->live ? trace->end : time_of_stop(model, trace->last_event, trace->end);
+}
+
+void coverage_take_loss(void *data, const struct loss_range *given)
+{
+	struct model *model = data;
+	struct model_private *p = model->private;
+	struct loss_range range = *given;
+
+	if (range.kind == LOSS_PAUSE) {
+		range.begin = time_of_stop(model, range.last_event, range.begin);
+		arming_new_run(model, range.end);
+	} else if (range.kind == LOSS_BEFORE && !range.harmless) {
+		p->run_is_cut |= range.count > 0;
+		p->latest_start = MAX(p->latest_start, range.end);
+	} else if (range.kind == LOSS_AFTER && !p->end_marked) {
+		p->earliest_end = MIN(p->earliest_end ? p->earliest_end : TIME_MAX, range.begin);
+	} else if (range.kind == LOSS_UNWRITTEN) {
+		p->unwritten = true;
+	}
+	loss_add(&model->loss, &range);
+}
+
+struct mark_fields {
+	const struct field *key;
+};
+
+static void on_fact(struct model *model, const void *fields, const struct event *event,
+		    struct thread *thread)
+{
+	g_autofree char *key = event_text(event, ((const struct mark_fields *)fields)->key);
+	struct model_private *p = model->private;
+
+	if (!strcmp(key, SCHEMA_FACT_START)) {
+		p->start_marked = true;
+		p->end_marked = false;
+	} else if (!strcmp(key, SCHEMA_FACT_END)) {
+		p->end_marked = true;
+	}
+}
+
+const struct handler mark_handler = {
+	.spec = {
+		.name = SCHEMA_EVENT_FACT,
+		EVENT_FIELDS(struct mark_fields,
+			     TEXT_FIELD(struct mark_fields, key)),
+	},
+	.handle = on_fact,
+};
+
+static void add_unrecorded(const struct model *model, const char *name, struct intervals *into)
+{
+	const struct arming *arming = g_hash_table_lookup(model->private->declared, name);
+
+	intervals_add(into, 0, model->begin);
+	intervals_add(into, arming ? model->end : 0, TIME_MAX);
+	if (!arming)
+		return;
+	intervals_add_all(into, &arming->off);
+	if (arming->nr_stops)
+		intervals_add(into, arming->stopped, TIME_MAX);
+	cpu_intervals_common(&model->loss.absent, model->private->nr_cpus, into);
+}
+
+void model_unrecorded(const struct model *model, const char *name, struct intervals *into)
+{
+	struct intervals exits = {}, spans = {};
+
+	if (name) {
+		add_unrecorded(model, name, into);
+		return;
+	}
+	add_unrecorded(model, "kvm_exit", &exits);
+	add_unrecorded(model, SCHEMA_EVENT_SPAN, &spans);
+	intervals_intersect(&exits, &spans);
+	intervals_add_all(into, &exits);
+	intervals_clear(&exits);
+	intervals_clear(&spans);
+}
+
+uint64_t model_recorded_ns(const struct model *model, const char *name)
+{
+	struct intervals unrecorded = {};
+	uint64_t ns;
+
+	model_unrecorded(model, name, &unrecorded);
+	ns = intervals_outside(&unrecorded, model->begin, model->end);
+	intervals_clear(&unrecorded);
+	return ns;
+}
+
+static bool begins_unevenly(const struct model *model)
+{
+	return model->private->latest_start > model->begin;
+}
+
+static bool ends_unevenly(const struct model *model)
+{
+	return model->private->earliest_end && model->private->earliest_end < model->end;
+}
+
+static bool lacks_end(const struct model *model)
+{
+	const struct model_private *p = model->private;
+
+	return !model->live && p->start_marked && !p->end_marked && p->to >= p->trace_end;
+}
+
+bool model_is_complete(const struct model *model)
+{
+	const struct model_private *p = model->private;
+
+	return !p->unwritten && !lacks_end(model) && !begins_unevenly(model) &&
+	       !ends_unevenly(model) && !model->loss.damaged && !p->counts_skip &&
+	       !p->gaps_hid && !gaps_may_hide(model);
+}
+
+void coverage_warn(const struct model *model)
+{
+	const struct model_private *p = model->private;
+
+	if (p->unwritten)
+		warning("the recording did not end cleanly, and its tail is missing: LTTng never wrote out some of its streams. A daemon died, or the trace was copied while it was being written");
+	else if (lacks_end(model))
+		warning("the recording did not end cleanly, and its tail may be missing: it has the mark that 'record' writes at its start, and not the one at its end");
+	if (begins_unevenly(model))
+		warning("the streams begin at different times, as in a snapshot, so counts are low before %s",
+			time_text(p->latest_start).text);
+	if (ends_unevenly(model))
+		warning("a stream ends before the others, as in a copy of a trace that was being written, so counts are low after %s",
+			time_text(p->earliest_end).text);
+	if (p->counts_skip)
+		warning("KVM counted exits that are not in the trace, and that LTTng did not count as lost: KVM did not trace them, a filter left them out, or a stream is gone");
 }
 
 void model_next_interval(struct model *model)
 {
-	loss_deinit(&model->loss);
-	loss_init(&model->loss);
-	model->loss.gaps = g_hash_table_size(model->private->gaps);
+	struct model_private *p = model->private;
+
+	for (unsigned int i = 0; i < model->vcpus->len; i++) {
+		struct vcpu *vcpu = model->vcpus->pdata[i];
+		struct placement *place = &vcpu->thread->placement;
+		int64_t missed = intervals_last(&model->loss.unreliable.anywhere, place->since,
+						model->end - LOSS_MEMORY);
+
+		place->missed_until = MAX(place->missed_until, missed);
+		vcpu->unseen = vcpu->lost_exits = 0;
+		vcpu->thread->counter.charged = NULL;
+	}
+	loss_restart(&model->loss, model->end - LOSS_MEMORY);
+	model->loss.gaps = g_hash_table_size(p->gaps);
+	model->begin = model->end;
+	p->counts_skip = p->gaps_hid = false;
 }

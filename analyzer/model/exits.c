@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Pairs each exit with the same thread's next entry. */
+/*
+ * Pairs each exit with the vCPU's next entry. With KVM's count of exits, that is the entry with the
+ * same count, whatever was lost. Without it, it is the thread's next, if nothing can be missing.
+ */
 #include "model/private.h"
-
-static bool is_selected(const struct model *model, const struct vcpu *vcpu, int64_t time)
-{
-	return time >= model->private->from && time <= model->private->to &&
-	       model_selects(model, vcpu);
-}
 
 static void deliver(struct model *model, const struct vm_exit *exit)
 {
 	const struct model_private *p = model->private;
 
 	model->nr_exits++;
-	if (!is_selected(model, exit->vcpu, exit->time))
+	reasons_note(model, exit);
+	if (!model_selects_at(model, exit->vcpu, exit->time))
 		return;
 	for (unsigned int i = 0; i < p->observers->len; i++) {
 		const struct observer *observer = p->observers->pdata[i];
@@ -37,41 +35,140 @@ void exit_close(struct model *model, struct thread *thread, bool timed, uint64_t
 	deliver(model, &thread->exit);
 }
 
+/* The fields that schema 2 adds. They mean nothing unless the VM is known. */
+struct count_fields {
+	const struct field *vm_id, *exit_count, *exit_flags;
+};
+
+static void bind_counts(struct model *model, struct binding *b, const struct event_class *class,
+			struct count_fields *f)
+{
+	f->exit_count = event_class_field(class, SCHEMA_FIELD_EXIT_COUNT, FIELD_INTEGER);
+	if (!f->exit_count)
+		return;
+	f->vm_id = event_class_field(class, SCHEMA_FIELD_VM_ID, FIELD_INTEGER);
+	f->exit_flags = event_class_field(class, SCHEMA_FIELD_FLAGS, FIELD_INTEGER);
+	b->vm_id = f->vm_id;
+	b->exit_count = f->exit_count;
+	model->private->has_counts = true;
+}
+
+static bool is_counted(const struct count_fields *f, const struct event *event)
+{
+	return event_integer(event, f->vm_id) != SCHEMA_VM_UNKNOWN;
+}
+
+static void classify(struct model *model, const struct count_fields *f, const struct event *event,
+		     struct vm_exit *exit)
+{
+	uint64_t flags;
+
+	if (!f->exit_flags || !is_counted(f, event)) {
+		reasons_classify(model, exit);
+		return;
+	}
+	flags = event_integer(event, f->exit_flags);
+	exit->halt = flags & SCHEMA_FLAG_HALT;
+	exit->nested = flags & SCHEMA_FLAG_NESTED;
+}
+
+/* Whether the trace has every exit and entry of the thread's vCPU since its latest. */
+static bool has_all_pairs(const struct model *model, const struct thread *thread, int64_t now)
+{
+	return !thread_has_loss(model, thread, thread->last_time, now) &&
+	       !intervals_last(&model->private->bpf, thread->last_time, now) &&
+	       !(thread->siblings && siblings_may_hide(model, thread, now));
+}
+
+/*
+ * `lttng start` enables events one by one, so a trace can have entries well before its first exit.
+ * Two entries in a row from that time don't mean that an exit was missed.
+ */
+static bool exits_were_recorded(struct model *model, struct thread *thread, int64_t now)
+{
+	struct model_private *p = model->private;
+
+	if (armed_since(p->exit_arming, thread->last_time))
+		return true;
+	p->exits_came_late |= thread->last_time >= p->run_begin;
+	thread->state = STATE_UNKNOWN;
+	return false;
+}
+
+/* Returns whether the entry times the open exit. */
+static bool take_uncounted_entry(struct model *model, struct thread *thread, int64_t now)
+{
+	bool whole = has_all_pairs(model, thread, now);
+
+	if (thread->siblings)
+		siblings_check(model, thread, false, now);
+	/* Two entries in a row mean an unseen exit, unless a span records it. */
+	if (thread->last == LAST_ENTRY && exits_were_recorded(model, thread, now) && whole &&
+	    !model->private->has_spans && model_selects_at(model, thread->vcpu, now))
+		thread->vcpu->unseen++;
+	return whole;
+}
+
 static void on_entry(struct model *model, const void *fields, const struct event *event,
 		     struct thread *thread)
 {
-	bool trusted = model_trusts(model, thread->last_time, event->time);
+	const struct count_fields *f = fields;
+	int64_t now = event->time;
+	bool timed;
 
-	if (G_UNLIKELY(event->time < thread->last_time))
+	if (G_UNLIKELY(now < thread->last_time))
 		return;
-	/*
-	 * `lttng start` enables events one by one, so a trace can have entries well before its
-	 * first exit. Two entries in a row from that time don't mean that an exit was missed.
-	 */
-	if (thread->last == LAST_ENTRY && thread->last_time < model->private->first_exit) {
-		thread->state = STATE_UNKNOWN;
-		trusted = false;
+	if (is_counted(f, event)) {
+		uint32_t count = event_integer(event, f->exit_count);
+		bool is_next = count == thread->counter.count + 1;
+		enum count_step step = counts_take(model, thread, RECORD_ENTRY, count, now);
+
+		if (G_UNLIKELY(step == COUNT_REPEAT || step == COUNT_LATE))
+			return;
+		timed = step == COUNT_SAME &&
+			!intervals_last(&model->loss.paused, thread->last_time, now);
+		if (thread->last == LAST_ENTRY)
+			exits_were_recorded(model, thread, now);
+		/* One exit that KVM doesn't trace is on a fast path, and takes next to no time. */
+		if (step == COUNT_SKIP && !(is_next && thread->last == LAST_ENTRY))
+			thread->state = STATE_UNKNOWN;
+	} else {
+		timed = take_uncounted_entry(model, thread, now);
 	}
-	state_enter(model, thread, event->time, STATE_GUEST);
-	/* Two entries in a row mean an unseen exit, unless a span records it. */
-	if (thread->last == LAST_ENTRY && trusted && !model->private->has_spans &&
-	    is_selected(model, thread->vcpu, event->time))
-		thread->vcpu->unseen++;
-	exit_close(model, thread, trusted, event->time - thread->last_time);
+	state_enter(model, thread, now, STATE_GUEST);
+	exit_close(model, thread, timed, now - thread->last_time);
 	thread->last = LAST_ENTRY;
-	thread->last_time = event->time;
+	thread->last_time = now;
+}
+
+/*
+ * The stock probe's entry has a true vcpu_id only on the kernels whose exit has none. On later ones
+ * it holds part of a pointer. The two classes are bound in either order.
+ */
+static void bind_stock_vcpu_id(struct model_private *p)
+{
+	if (p->stock_entry && p->stock && !p->stock_exit_has_id)
+		p->stock_entry->vcpu_id = p->stock_entry_id;
 }
 
 static void bind_entry(struct model *model, struct binding *b, const struct event_class *class)
 {
-	model->private->has_entries = true;
-	/* Only our module's entry has a true vcpu_id. The stock probe's holds garbage. */
-	if (event_class_field(class, SCHEMA_FIELD_VM_TID, FIELD_INTEGER))
-		b->vcpu_id = event_class_field(class, SCHEMA_FIELD_VCPU_ID, FIELD_INTEGER);
+	const struct field *id = event_class_field(class, SCHEMA_FIELD_VCPU_ID, FIELD_INTEGER);
+	struct model_private *p = model->private;
+
+	p->has_entries = true;
+	bind_counts(model, b, class, b->fields);
+	if (event_class_field(class, SCHEMA_FIELD_VM_TID, FIELD_INTEGER)) {
+		b->vcpu_id = id;
+		return;
+	}
+	p->stock_entry = b;
+	p->stock_entry_id = id;
+	bind_stock_vcpu_id(p);
 }
 
 const struct handler entry_handler = {
-	.spec = { .name = "kvm_entry" },
+	.spec = { .name = "kvm_entry", .fields_size = sizeof(struct count_fields) },
 	.from_vcpu = true,
 	.bind = bind_entry,
 	.handle = on_entry,
@@ -79,6 +176,7 @@ const struct handler entry_handler = {
 
 struct exit_fields {
 	const struct field *reason;
+	struct count_fields counts;
 	/* Their names depend on the architecture, so bind_exit() finds them. */
 	const struct field *guest_pc, *stock_reason, *stock_isa;
 	const struct stock_probe *stock;
@@ -89,31 +187,43 @@ static void open_exit(struct model *model, const struct exit_fields *f, const st
 {
 	struct vm_exit exit = {
 		.vcpu = thread->vcpu,
+		.tid = thread->vcpu->tid,
 		.reason = reason,
 		.time = event->time,
 		.guest_rip = event_integer(event, f->guest_pc),
 	};
+	enum count_step step = COUNT_NEXT;
 
-	exit.tid = thread->vcpu->tid;
-	reasons_classify(model, &exit);
+	if (is_counted(&f->counts, event))
+		step = counts_take(model, thread, RECORD_EXIT,
+				   event_integer(event, f->counts.exit_count), exit.time);
+	else if (thread->siblings)
+		siblings_check(model, thread, true, exit.time);
+	if (G_UNLIKELY(step == COUNT_REPEAT || step == COUNT_SAME))
+		return;
+	classify(model, &f->counts, event, &exit);
 	thread->exit_awaits_span = true;
-	model->private->first_exit = MIN(model->private->first_exit, exit.time);
+	thread->exit_reason = reason;
 	/*
 	 * Streams rotate one by one, so this chunk can hold an exit that is older than an entry in
 	 * the previous chunk. It is too late to pair them.
 	 */
-	if (G_UNLIKELY(exit.time < thread->last_time)) {
+	if (G_UNLIKELY(exit.time < thread->last_time || step == COUNT_LATE)) {
 		deliver(model, &exit);
 		return;
 	}
 	/* An entry is missing, so there is no telling how long the guest ran. */
-	if (thread->last == LAST_EXIT)
+	if (thread->last == LAST_EXIT || step == COUNT_SKIP)
 		thread->state = STATE_UNKNOWN;
 	state_enter(model, thread, event->time, STATE_KVM);
+	if (thread->last == LAST_ENTRY && step == COUNT_NEXT &&
+	    !thread_has_loss(model, thread, thread->last_time, exit.time))
+		exit.entered = thread->last_time;
 	exit_close(model, thread, false, 0);
 	thread->exit = exit;
 	memset(thread->spent, 0, sizeof(thread->spent));
 	stall_begin(thread);
+	thread->left_kvm = false;
 	thread->last = LAST_EXIT;
 	thread->last_time = event->time;
 }
@@ -142,6 +252,7 @@ static void bind_exit(struct model *model, struct binding *b, const struct event
 	struct exit_fields *f = b->fields;
 
 	b->vcpu_id = event_class_field(class, SCHEMA_FIELD_VCPU_ID, FIELD_INTEGER);
+	bind_counts(model, b, class, &f->counts);
 	reasons_learn(model, class);
 	f->guest_pc = arch_pc_field(class);
 	f->stock = arch_stock_probe(class);
@@ -150,6 +261,8 @@ static void bind_exit(struct model *model, struct binding *b, const struct event
 	f->stock_reason = event_class_field(class, f->stock->reason_field, FIELD_INTEGER);
 	f->stock_isa = event_class_field(class, f->stock->isa_field, FIELD_INTEGER);
 	model->private->stock = f->stock;
+	model->private->stock_exit_has_id = b->vcpu_id;
+	bind_stock_vcpu_id(model->private);
 	b->handle = on_stock_exit;
 }
 
@@ -166,7 +279,25 @@ const struct handler exit_handler = {
 
 struct span_fields {
 	const struct field *reason, *guest_rip, *duration_ns, *runnable_us;
+	struct count_fields counts;
 };
+
+/* COUNT_SAME if the exit's own event has come, and COUNT_REPEAT if this span has. */
+static enum count_step place_span(struct model *model, const struct span_fields *f,
+				  const struct event *event, struct thread *thread,
+				  const struct vm_exit *exit)
+{
+	int64_t previous = thread->counter.time;
+	enum count_step step;
+
+	if (!is_counted(&f->counts, event))
+		return thread->exit_awaits_span && thread->exit_reason == exit->reason ? COUNT_SAME
+										       : COUNT_NEXT;
+	step = counts_take(model, thread, RECORD_SPAN, event_integer(event, f->counts.exit_count),
+			   event->time);
+	/* It began after the last one ended, so it is of a new VM that has the old one's id. */
+	return step == COUNT_REPEAT && exit->time > previous ? COUNT_NEXT : step;
+}
 
 /*
  * A span is an exit that the module timed itself, written as it ends. Loss around it doesn't
@@ -181,20 +312,31 @@ static void on_span(struct model *model, const void *fields, const struct event 
 	bool sane = duration <= (uint64_t)event->time;
 	struct vm_exit exit = {
 		.vcpu = thread->vcpu,
+		.tid = thread->vcpu->tid,
 		.reason = event_integer(event, f->reason),
 		.time = event->time - (sane ? (int64_t)duration : 0),
 		.timed = sane,
 		.duration = sane ? duration : 0,
 		.guest_rip = event_integer(event, f->guest_rip),
 	};
+	enum count_step step = place_span(model, f, event, thread, &exit);
 
-	exit.tid = thread->vcpu->tid;
-	reasons_classify(model, &exit);
 	stall_of_span(thread, &exit, event, f->runnable_us);
-	if (!thread->exit_awaits_span || thread->exit.reason != exit.reason)
+	if (step == COUNT_SAME) {
+		if (!model->private->has_entries)
+			exit_close(model, thread, sane, duration);
+	} else if (step != COUNT_REPEAT) {
+		/* An exit that is still open is an earlier one, and its end is lost. */
+		if (step != COUNT_LATE && thread->last == LAST_EXIT && thread->counter.known) {
+			exit_close(model, thread, false, 0);
+			thread->state = STATE_UNKNOWN;
+		}
+		classify(model, &f->counts, event, &exit);
+		if (thread->detail)
+			details_apply_to_span(model, thread, &exit);
 		deliver(model, &exit);
-	else if (!model->private->has_entries)
-		exit_close(model, thread, sane, duration);
+	}
+	thread->detail = NULL;
 	thread->exit_awaits_span = false;
 }
 
@@ -202,6 +344,7 @@ static void bind_span(struct model *model, struct binding *b, const struct event
 {
 	model->private->has_spans = true;
 	b->vcpu_id = event_class_field(class, SCHEMA_FIELD_VCPU_ID, FIELD_INTEGER);
+	bind_counts(model, b, class, &((struct span_fields *)b->fields)->counts);
 	reasons_learn(model, class);
 }
 

@@ -85,7 +85,7 @@ static void note_vcpu(struct search *search, const struct vcpu *vcpu)
 
 static void on_exit_seen(void *search, const struct vm_exit *exit)
 {
-	note_vcpu(search, exit->vcpu);
+	note(search, (struct runner){ exit->vcpu->pid, exit->tid, exit->vcpu->id });
 }
 
 static void on_row(void *search, const void *resolved, const struct event *event, struct vcpu *vcpu,

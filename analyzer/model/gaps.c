@@ -1,15 +1,133 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Times in which the module says that it could not record an event. */
+#include <errno.h>
+
 #include "model/private.h"
 
 #define MAX_OPEN_GAPS 65536
 
-static void close_gap(struct model *model, struct loss_range *gap, int64_t now)
+struct gap {
+	struct loss_range range;
+	char event[MAX_NAME_LENGTH + 1]; /* as the trace has it */
+	struct arming *stopped; /* the event's, if the gap stops it altogether */
+};
+
+static bool is_paired(const char *name)
 {
-	gap->end = MAX(now, gap->begin);
-	model->private->nr_timing_gaps -= !gap->harmless;
+	return !strcmp(name, "kvm_entry") || !strcmp(name, "kvm_exit");
+}
+
+static bool tells_states(const char *name)
+{
+	return !strcmp(name, "kvm_userspace_exit") || !strcmp(name, "kvm_vcpu_wakeup") ||
+	       !strcmp(name, "kvm_fpu");
+}
+
+void gaps_distrust(struct model *model, const char *name, int cpu)
+{
+	if (is_paired(name))
+		cpu_intervals_open(&model->loss.unreliable, cpu);
+	else if (tells_states(name))
+		model->private->stateless.nr_open++;
+}
+
+void gaps_trust(struct model *model, const char *name, int cpu, int64_t begin, int64_t end)
+{
+	if (is_paired(name)) {
+		cpu_intervals_close(&model->loss.unreliable, cpu);
+		cpu_intervals_add(&model->loss.unreliable, cpu, begin, end);
+	} else if (tells_states(name)) {
+		model->private->stateless.nr_open--;
+		intervals_add(&model->private->stateless, begin, end);
+	}
+}
+
+/* Whether KVM's count of exits can show what this gap hides. */
+static bool is_watched(const struct gap *gap)
+{
+	g_autofree char *name = event_kernel_name(gap->event);
+
+	return gap->range.by_bpf && (is_paired(name) || !strcmp(name, SCHEMA_EVENT_SPAN));
+}
+
+static bool may_hide(const struct model *model, const struct gap *gap)
+{
+	const struct model_private *p = model->private;
+
+	return !is_watched(gap) || p->last_counted < gap->range.begin ||
+	       p->bpf_hid >= gap->range.begin;
+}
+
+static void warn_of(const struct model *model, const struct gap *gap, int error)
+{
+	if (model->private->quiet)
+		return;
+	if (gap->range.by_bpf)
+		warning("%s could not be recorded for certain: a BPF program was attached to it, and may have hidden hits",
+			gap->event);
+	else
+		warning("%s could not be recorded on %s CPU: %s", gap->event,
+			gap->range.cpu == ANY_CPU ? "any" : "one", g_strerror((int)(0u - error)));
+}
+
+void gaps_note_hidden(struct model *model, int64_t now)
+{
+	if (!model->private->bpf_hid && !model->private->quiet)
+		warning("a BPF program on KVM's entry or exit hid some exits. 'bpftool perf' lists such programs");
+	model->private->bpf_hid = now;
+}
+
+static struct gap *open_gap(struct model *model, const char *event, int cpu, int error, int64_t now)
+{
+	struct model_private *p = model->private;
+	g_autofree char *name = event_kernel_name(event);
+	struct gap *gap = g_new0(struct gap, 1);
+
+	/* gaps_trust() and close_gap() mark its times, as each event's gap means something else. */
+	gap->range = (struct loss_range){
+		.kind = LOSS_GAP,
+		.begin = now,
+		.count = 1,
+		.cpu = cpu,
+		.by_bpf = error == -EBUSY,
+		.harmless = true,
+	};
+	g_strlcpy(gap->event, event, sizeof(gap->event));
+	if (is_watched(gap))
+		p->bpf.nr_open++;
+	else
+		gaps_distrust(model, name, cpu);
+	if (cpu == ANY_CPU && !gap->range.by_bpf)
+		gap->stopped = g_hash_table_lookup(p->declared, name);
+	if (gap->stopped)
+		arming_stop(gap->stopped, now);
+	if (!model->loss.gaps && !(is_watched(gap) && p->has_counts))
+		warn_of(model, gap, error);
+	/* `top` must show a gap that is still open. close_gap() keeps it from counting twice. */
+	model->loss.gaps++;
+	return gap;
+}
+
+static void close_gap(struct model *model, struct gap *gap, int64_t now)
+{
+	struct model_private *p = model->private;
+	g_autofree char *name = event_kernel_name(gap->event);
+	struct loss_range *range = &gap->range;
+
+	range->end = MAX(now, range->begin);
+	if (is_watched(gap)) {
+		p->bpf.nr_open--;
+		intervals_add(&p->bpf, range->begin, range->end);
+		if (p->has_counts && p->last_counted < range->begin)
+			warn_of(model, gap, -EBUSY);
+	} else {
+		gaps_trust(model, name, range->cpu, range->begin, range->end);
+	}
+	if (gap->stopped)
+		arming_resume(gap->stopped, range->end);
+	p->gaps_hid |= may_hide(model, gap);
 	model->loss.gaps--;
-	loss_add(&model->loss, gap);
+	loss_add(&model->loss, range);
 }
 
 struct gap_fields {
@@ -21,33 +139,22 @@ static void on_gap(struct model *model, const void *fields, const struct event *
 		   struct thread *thread)
 {
 	const struct gap_fields *f = fields;
-	struct model_private *p = model->private;
+	GHashTable *gaps = model->private->gaps;
 	g_autofree char *name = event_text(event, f->event);
 	int cpu = (int)event_integer(event, f->cpu), error = (int)event_integer(event, f->error);
 	g_autofree char *key = g_strdup_printf("%s/%d", name, cpu);
-	struct loss_range *gap = g_hash_table_lookup(p->gaps, key);
-	const char *short_name = event_short_name(name);
+	struct gap *gap = g_hash_table_lookup(gaps, key);
 
-	if (gap && !error) {
-		close_gap(model, gap, event->time);
-		g_hash_table_remove(p->gaps, key);
-	}
-	if (gap || !error || g_hash_table_size(p->gaps) == MAX_OPEN_GAPS)
+	if (gap && error && gap->range.by_bpf == (error == -EBUSY))
 		return;
-	if (!model->loss.gaps && !p->quiet)
-		warning("%s could not be recorded on %s CPU: %s", name,
-			cpu == SCHEMA_GAP_ALL_CPUS ? "any" : "one", g_strerror((int)(0u - error)));
-	gap = g_new(struct loss_range, 1);
-	*gap = (struct loss_range){
-		.kind = LOSS_GAP,
-		.begin = event->time,
-		.count = 1,
-		.harmless = g_strcmp0(short_name, "entry") && g_strcmp0(short_name, "exit"),
-	};
-	p->nr_timing_gaps += !gap->harmless;
-	/* `top` must show a gap that is still open. close_gap() keeps it from counting twice. */
-	model->loss.gaps++;
-	g_hash_table_insert(p->gaps, g_steal_pointer(&key), gap);
+	if (gap) {
+		close_gap(model, gap, event->time);
+		g_hash_table_remove(gaps, key);
+	}
+	if (error && g_hash_table_size(gaps) < MAX_OPEN_GAPS)
+		g_hash_table_insert(gaps, g_steal_pointer(&key),
+				    open_gap(model, name, cpu == SCHEMA_GAP_ALL_CPUS ? ANY_CPU : cpu,
+					     error, event->time));
 }
 
 const struct handler gap_handler = {
@@ -60,6 +167,16 @@ const struct handler gap_handler = {
 	},
 	.handle = on_gap,
 };
+
+static gboolean is_hiding(void *key, void *gap, void *model)
+{
+	return may_hide(model, gap);
+}
+
+bool gaps_may_hide(const struct model *model)
+{
+	return g_hash_table_find(model->private->gaps, is_hiding, (void *)model);
+}
 
 static gboolean close_at_end(void *key, void *gap, void *model)
 {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What a trace can't answer: the warnings and errors that say so. */
+#include <inttypes.h>
+
 #include "model/private.h"
 
 void limits_warn(const struct model *model)
@@ -10,6 +12,12 @@ void limits_warn(const struct model *model)
 		warning("%s", p->stock->warning);
 	if (p->guessed_threads)
 		warning("some events don't say which thread fired them, and were paired by CPU. Record with 'lttng add-context -k -t pid -t tid'");
+	if (p->namespaced_threads)
+		warning("the trace has only the ids of PID namespaces, so VMs in different containers may be taken for one. Record with 'lttng add-context -k -t pid -t tid'");
+	if (p->nr_handovers)
+		warning("several threads of one process ran the same vCPU id. This trace can't tell whether they took turns on one vCPU or ran different VMs, so %" PRIu64
+			" exits are not timed. A recording made with a newer module can",
+			p->nr_handovers);
 	if (model->names->overflowed)
 		warning("the trace has more table rows than the limit; later ones are ignored");
 	if (model->names->schema > SCHEMA_VERSION)
@@ -40,7 +48,7 @@ bool model_require_exits(const struct model *model, GError **err)
 
 bool model_require_guests(const struct model *model, GError **err)
 {
-	return model->vcpus->len || model->loss.ranges->len ||
+	return model->vcpus->len || model->loss.ranges->len || !model_is_complete(model) ||
 	       error_set(
 		       err,
 		       "the trace has no KVM events from a vCPU: no guest ran while it was recorded");

@@ -7,6 +7,14 @@ static void draw_progress(void *data, double fraction)
 	progress_show(fraction);
 }
 
+static void free_vcpu(void *data)
+{
+	struct vcpu *vcpu = data;
+
+	g_free(vcpu->thread);
+	g_free(vcpu);
+}
+
 struct model *model_create(const struct filter *filter)
 {
 	struct model_private *p = g_new0(struct model_private, 1);
@@ -16,16 +24,17 @@ struct model *model_create(const struct filter *filter)
 	model->progress = draw_progress;
 	model->hostname = g_strdup("");
 	model->vms = g_ptr_array_new_with_free_func(g_free);
-	model->vcpus = g_ptr_array_new_with_free_func(g_free);
+	model->vcpus = g_ptr_array_new_with_free_func(free_vcpu);
 	model->names = names_create();
 	loss_init(&model->loss);
 	p->filter = filter ? *filter : (struct filter){};
-	p->first_exit = TIME_MAX;
 	p->observers = g_ptr_array_new_with_free_func(g_free);
 	p->subscriptions = g_ptr_array_new_with_free_func(g_free);
 	p->bindings = g_ptr_array_new_with_free_func(binding_free);
-	p->declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	p->threads = g_hash_table_new_full(g_int_hash, g_int_equal, NULL, g_free);
+	p->declared = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, arming_free);
+	p->threads = g_hash_table_new(g_int_hash, g_int_equal);
+	p->siblings = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, siblings_free);
+	p->vms_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	p->vcpus_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	p->cpus = g_ptr_array_new_with_free_func(g_free);
 	p->tasks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -45,10 +54,14 @@ void model_destroy(struct model *model)
 	waits_destroy(model);
 	g_hash_table_unref(p->labels);
 	g_string_chunk_free(p->strings);
+	intervals_clear(&p->stateless);
+	intervals_clear(&p->bpf);
 	g_hash_table_unref(p->gaps);
 	g_hash_table_unref(p->tasks);
 	g_ptr_array_unref(p->cpus);
 	g_hash_table_unref(p->vcpus_by_identity);
+	g_hash_table_unref(p->vms_by_identity);
+	g_hash_table_unref(p->siblings);
 	g_hash_table_unref(p->threads);
 	g_hash_table_unref(p->declared);
 	g_ptr_array_unref(p->bindings);
@@ -78,7 +91,9 @@ void model_subscribe(struct model *model, const struct subscription *subscriptio
 
 bool model_selects(const struct model *model, const struct vcpu *vcpu)
 {
-	return filter_selects(&model->private->filter, vcpu->pid, vcpu->id);
+	const struct vcpu *whole = vcpu->part_of ? vcpu->part_of : vcpu;
+
+	return filter_selects(&model->private->filter, whole->pid, whole->id);
 }
 
 static void begin(struct model *model)
@@ -123,6 +138,8 @@ static bool take_event(void *data, const struct event *event)
 
 	if (G_UNLIKELY(!model->private->begun))
 		begin(model);
+	if (G_UNLIKELY(b->arming->on_since == TIME_MAX))
+		arming_first_event(model, b, event);
 	thread = thread_of(model, b, event);
 	if (G_UNLIKELY(model->stop))
 		return false;
@@ -131,15 +148,6 @@ static bool take_event(void *data, const struct event *event)
 	if (b->listeners)
 		notify(model, b, event, thread);
 	return !model->stop;
-}
-
-static void take_loss(void *data, const struct loss_range *range)
-{
-	struct model *model = data;
-
-	if (range->kind == LOSS_UNTRACED && !range->harmless)
-		model->private->first_exit = TIME_MAX;
-	loss_add(&model->loss, range);
 }
 
 static void take_progress(void *data, double fraction)
@@ -170,9 +178,11 @@ bool model_read(struct model *model, struct trace *trace, GError **err)
 		.data = model,
 		.bind = model_bind,
 		.event = take_event,
-		.loss = p->quiet ? NULL : take_loss,
+		.loss = p->quiet ? NULL : coverage_take_loss,
 		.progress = take_progress,
 		.start_event = SCHEMA_EVENT_HOST,
+		.tables_channel = SCHEMA_TABLES_CHANNEL,
+		.live = model->live,
 		.positions = &p->positions,
 	};
 	bool ok;
@@ -184,10 +194,12 @@ bool model_read(struct model *model, struct trace *trace, GError **err)
 	progress_clear();
 	if (!p->begun)
 		begin(model);
-	p->trace_end = MAX(p->trace_end, trace->end);
+	p->trace_end = MAX(p->trace_end, coverage_end(model, trace));
+	p->nr_cpus = trace->nr_cpus;
 	model->end = MAX(model->begin, MIN(p->trace_end, p->to));
 	bound_loss(model);
 	g_ptr_array_set_size(p->bindings, 0);
+	p->stock_entry = NULL;
 	p->trace = NULL;
 	if (!ok || !p->error)
 		return ok;
@@ -223,7 +235,7 @@ void model_finish(struct model *model)
 {
 	for (unsigned int i = 0; i < model->vcpus->len && !model->stop; i++) {
 		const struct vcpu *vcpu = model->vcpus->pdata[i];
-		struct thread *thread = thread_find(model, vcpu->thread_key);
+		struct thread *thread = vcpu->thread;
 
 		state_finish(model, thread);
 		exit_close(model, thread, false, 0);
@@ -231,4 +243,6 @@ void model_finish(struct model *model)
 	quotas_finish(model);
 	gaps_finish(model);
 	limits_warn(model);
+	reasons_warn(model);
+	coverage_warn(model);
 }

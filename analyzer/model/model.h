@@ -60,7 +60,10 @@ struct vcpu {
 	/* Of its time asleep: what was not a halt, and what the trace can't tell from one. */
 	uint64_t blocked, maybe_blocked;
 	struct blame *blame; /* for its time preempted, with FOLLOW_STATES; may be NULL */
-	uint64_t unseen; /* entries whose exit is not in the trace */
+	/* Exits that are not in the trace: with no loss to explain them, and during a loss. */
+	uint64_t unseen, lost_exits;
+	/* Set if this only holds what a thread did before it showed that it runs that vCPU. */
+	struct vcpu *part_of;
 };
 
 struct vm_exit {
@@ -74,6 +77,7 @@ struct vm_exit {
 	bool halt, halt_by_reason;
 	bool nested; /* it is an exit of the guest's own guest */
 	int64_t time;
+	int64_t entered; /* the entry before it; 0 if the trace can't tell */
 	bool timed; /* `duration` can be trusted */
 	uint64_t duration;
 	uint64_t guest_rip; /* 0: unavailable */
@@ -169,6 +173,15 @@ void model_forget_vcpus(struct model *model, bool (*is_dead)(void *data, const s
 
 /* Whether the trace declares this event. A KVM event goes by its kernel name: "kvm_pio". */
 bool model_has_event(const struct model *model, const char *name);
+/*
+ * After reading: adds the times in which the event was not being recorded on any CPU, those outside
+ * `begin` and `end` among them. NULL stands for exits, however they were recorded.
+ */
+void model_unrecorded(const struct model *model, const char *name, struct intervals *into);
+/* The time that this leaves. Rates divide by it. */
+uint64_t model_recorded_ns(const struct model *model, const char *name);
+/* After reading: false if events may be missing that LTTng did not count. */
+bool model_is_complete(const struct model *model);
 /* After reading: fails, naming the events to record, if the trace has neither exits nor spans. */
 bool model_require_exits(const struct model *model, GError **err);
 /* After reading: fails if no vCPU did anything. model_require_exits() includes it. */

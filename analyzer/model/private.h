@@ -9,6 +9,7 @@
 #define THREAD_CACHE 256
 /* For `woke`: it slept in the halt, and the trace doesn't show its wake-up. */
 #define WOKE_UNSEEN (-1)
+#define REASON_CACHE 251
 
 enum sleep {
 	SLEEP_UNSURE,
@@ -35,6 +36,7 @@ struct sighting {
 };
 
 struct cpu {
+	int64_t switched; /* when its latest sched_switch came */
 	bool known; /* a switch has shown who runs here */
 	int32_t tid;
 	/* With FOLLOW_STATES; see waits.h. */
@@ -43,10 +45,38 @@ struct cpu {
 	GQueue waiting; /* struct thread, runnable here, in the order in which they came */
 };
 
+/* Where a vCPU is in KVM's own count of its exits. */
+struct exit_counter {
+	bool known;
+	uint32_t count;
+	int64_t time; /* of the latest record with a count */
+	int cpu; /* of that record */
+	bool has_exit, has_span, has_entry; /* which records of exit `count` have come */
+	uint64_t *charged; /* where the latest missing exit was counted; may be NULL */
+};
+
+/* Where a thread has been, to tell which CPUs' loss concerns it. */
+struct placement {
+	int cpu; /* ANY_CPU while it is off its CPU, or the trace can't tell */
+	int64_t since;
+	int64_t missed_until; /* before `since`, its events may be missing up to here */
+};
+
 /* What a vCPU is doing. Each has one, which passes from thread to thread with the vCPU. */
 struct thread {
-	int32_t key; /* its tid; negative if the trace only tells its CPU */
+	int32_t key; /* its tid; negative if the trace only tells its CPU; 0: no thread has it */
 	struct vcpu *vcpu;
+	bool identified; /* by its VM's id and its own, and not by its thread */
+	struct exit_counter counter;
+	struct placement placement;
+	/* See siblings.c. */
+	struct siblings *siblings;
+	uint64_t sibling_bit, other_vms;
+	bool left_kvm; /* for user space, in the open exit */
+	/* What an event said of an exit whose only record is a span, which is still to come. */
+	const struct exit_detail *detail;
+	uint64_t detail_value;
+	int64_t detail_time;
 	enum {
 		LAST_NOTHING,
 		LAST_ENTRY,
@@ -54,6 +84,7 @@ struct thread {
 	} last;
 	int64_t last_time;
 	bool exit_awaits_span; /* the next span may be a second record of `exit` */
+	uint32_t exit_reason; /* as its event gave it, and its span will */
 	struct vm_exit exit; /* open while `last` is LAST_EXIT */
 	uint64_t spent[NR_STATES]; /* since that exit */
 
@@ -95,6 +126,22 @@ struct task {
 	struct comm comm;
 };
 
+/* When one event was being recorded. */
+struct arming {
+	int64_t on_since; /* in this run of tracing; TIME_MAX until the trace shows it */
+	bool has_row; /* kvm_statedump_armed has named it in this run */
+	int64_t disarmed; /* when a row said so; 0 if none did, or it is armed again */
+	unsigned int nr_stops; /* a disarming, and gaps on every CPU */
+	int64_t stopped;
+	struct intervals off;
+};
+
+struct known_reason {
+	uint32_t reason;
+	bool classified, halt;
+	bool seen, ended; /* an exit has had it; one has been timed in this run of tracing */
+};
+
 struct binding;
 
 /* `fields` is the struct that the handler's spec describes. `thread` is from thread_of(). */
@@ -125,6 +172,9 @@ struct binding {
 	void *fields; /* the handler's */
 	bool from_vcpu;
 	const struct field *pid, *tid, *vcpu_id; /* who fired it; each may be NULL */
+	const struct field *vm_id, *exit_count;
+	const struct field *vtid; /* set if `pid` or `tid` is of the thread's own PID namespace */
+	struct arming *arming;
 	GArray *listeners; /* struct listener; NULL if there is none */
 };
 
@@ -140,7 +190,12 @@ struct model_private {
 	GPtrArray *observers, *subscriptions;
 	GPtrArray *bindings;
 	GHashTable *positions; /* see struct trace_sink */
-	GHashTable *declared; /* names of events */
+	GHashTable *declared; /* an event's name -> struct arming */
+	bool has_counts; /* the classes of entries, exits or spans have exit_count */
+	/* While a trace is read: see bind_stock_vcpu_id(). */
+	struct binding *stock_entry;
+	const struct field *stock_entry_id;
+	bool stock_exit_has_id;
 	bool has_entries, has_wakeups, has_spans;
 	bool has_switches, has_wakes, has_fpu; /* `has_wakes`: sched_wakeup or sched_waking */
 
@@ -149,19 +204,38 @@ struct model_private {
 	int64_t listed_at; /* when the latest list of vCPUs began */
 	bool has_rows, finished;
 
-	GHashTable *threads, *vcpus_by_identity;
+	GHashTable *threads, *vms_by_identity, *vcpus_by_identity, *siblings;
 	struct thread *thread_cache[THREAD_CACHE];
 	GPtrArray *cpus;
 	GHashTable *tasks;
 	bool guessed_threads; /* some events had no thread, and were paired by CPU */
-	int64_t first_exit; /* since tracing last started, or TIME_MAX */
+	bool namespaced_threads; /* some had only the ids of a PID namespace */
+	uint64_t nr_handovers; /* exits left untimed, as another thread may have ended them */
+
+	/* A run of tracing lasts from one `lttng start` to the next stop. */
+	int64_t run_begin;
+	bool run_is_cut; /* the trace lacks its start */
+	bool exits_came_late; /* in this run, a guest exited before exits were recorded */
+	struct arming *exit_arming, *span_arming, *switch_arming; /* NULL if not declared */
+	bool host_is_busy; /* the scheduler's events show tasks other than vCPUs */
+	int64_t latest_start, earliest_end; /* of the streams that are cut; or 0 */
+	unsigned int nr_cpus; /* see struct trace */
+	bool unwritten; /* LTTng never wrote a stream out */
+	bool start_marked, end_marked; /* by `record` */
+	bool counts_skip; /* exits and their entries are missing, with no loss to explain it */
+	int64_t last_counted; /* the latest record with an exit_count */
 
 	GHashTable *gaps; /* those that are open */
-	unsigned int nr_timing_gaps; /* those of them in which exits or entries are missing */
+	struct intervals bpf; /* a BPF program could hide exits or entries */
+	bool gaps_hid; /* a gap that has closed may have hidden events */
+	int64_t bpf_hid; /* the latest time at which one did */
+	struct intervals stateless; /* an event that tells a vCPU's states apart may be missing */
 
 	GStringChunk *strings;
 	const char *exit_event; /* its name in this trace */
 	GHashTable *labels; /* reason -> its name in the CTF enumeration */
+	struct known_reason reasons[REASON_CACHE];
+	bool names_changed; /* since `reasons` were classified */
 	const struct stock_probe *stock; /* if the exits are from one */
 	uint64_t stock_isa; /* of its latest exit */
 };
@@ -169,11 +243,20 @@ struct model_private {
 /* Whether the trace has every exit and entry between these times. */
 static inline bool model_trusts(const struct model *model, int64_t begin, int64_t end)
 {
-	return begin <= end && !model->private->nr_timing_gaps &&
-	       !loss_between(&model->loss, begin, end);
+	return begin <= end && !loss_between(&model->loss, begin, end) &&
+	       !intervals_last(&model->private->bpf, begin, end);
 }
 
-/* coverage.c */
+/* Whether the filter selects what this vCPU did at this time. */
+static inline bool model_selects_at(const struct model *model, const struct vcpu *vcpu,
+				    int64_t time)
+{
+	return time >= model->private->from && time <= model->private->to &&
+	       model_selects(model, vcpu);
+}
+
+/* whole.c */
+extern const struct handler placement_handler;
 /* Whether the trace has all the scheduler's and KVM's events of this CPU between these times. */
 bool cpu_is_whole(const struct model *model, int cpu, int64_t begin, int64_t end);
 /*
@@ -182,14 +265,96 @@ bool cpu_is_whole(const struct model *model, int cpu, int64_t begin, int64_t end
  */
 bool thread_is_whole(const struct model *model, const struct thread *thread, int64_t begin,
 		     int64_t end);
+/* Whether a loss or a pause may have taken some of its events. A BPF program doesn't count. */
+bool thread_has_loss(const struct model *model, const struct thread *thread, int64_t begin,
+		     int64_t end);
+/* The thread is on this CPU, or ANY_CPU, and the trace has not shown how it left its last. */
+void thread_place(const struct model *model, struct thread *thread, int cpu, int64_t now);
 
-/* threads.c */
+/* coverage.c */
+extern const struct handler mark_handler;
+void coverage_take_loss(void *model, const struct loss_range *range);
+/* After a read: when the recording ended. */
+int64_t coverage_end(const struct model *model, const struct trace *trace);
+void coverage_warn(const struct model *model);
+
+/* arming.c */
+extern const struct handler armed_handler;
+/* Notes that the trace declares this event, by the kernel's name. */
+struct arming *arming_declare(struct model *model, const char *name);
+void arming_free(void *arming);
+/* For an event that comes while its `on_since` is TIME_MAX. */
+void arming_first_event(struct model *model, const struct binding *binding,
+			const struct event *event);
+/* The event stops being recorded on every CPU, or is again. These calls nest. */
+void arming_stop(struct arming *arming, int64_t now);
+void arming_resume(struct arming *arming, int64_t now);
+void arming_new_run(struct model *model, int64_t begin);
+
+static inline bool armed_since(const struct arming *arming, int64_t time)
+{
+	return arming && arming->on_since <= time;
+}
+
+/* identity.c */
+struct vcpu_identity {
+	int32_t key, pid; /* of its thread: see struct thread */
+	uint32_t vm_id, id; /* each may be unknown */
+};
+
 /*
- * For a row of the statedump: finds or adds that vCPU. `tid` is 0 if it never ran, and `vm_id` if
- * it is unknown. NULL past the limit.
+ * For a thread that is new, learns its vCPU's ids, moves to another vCPU, or reuses a tid.
+ * `thread` is what it ran so far, or NULL. These two return NULL past the limit on vCPUs.
  */
+struct thread *identity_attach(struct model *model, struct thread *thread,
+			       struct vcpu_identity who, int64_t now);
+/* For a row of the statedump: finds or adds that vCPU. `tid` is 0 if it never ran. */
 struct thread *thread_of_row(struct model *model, int32_t pid, int32_t tid, uint32_t vm_id,
 			     uint32_t vcpu_id);
+/* The VM of this vCPU is dead, and a new one has its id. */
+void identity_replace_vm(struct model *model, struct thread *thread);
+
+/* siblings.c */
+extern const struct handler left_kvm_handler;
+void siblings_join(struct model *model, struct thread *thread);
+void siblings_leave(struct model *model, struct thread *thread);
+void siblings_free(void *siblings);
+/* Call before a thread that has `siblings` takes an entry or an exit. */
+void siblings_check(struct model *model, struct thread *thread, bool is_exit, int64_t now);
+/* Whether another thread may have run this one's vCPU during its open exit, in events now lost. */
+bool siblings_may_hide(const struct model *model, const struct thread *thread, int64_t now);
+
+/* counts.c */
+enum record_kind {
+	RECORD_EXIT,
+	RECORD_SPAN,
+	RECORD_ENTRY,
+};
+
+enum count_step {
+	COUNT_REPEAT, /* this very record has come before */
+	COUNT_LATE, /* it comes after a record that should follow it */
+	COUNT_SAME, /* it is another record of the latest exit */
+	COUNT_NEXT, /* it is the first record of the next exit, or the first of all */
+	COUNT_SKIP, /* records are missing before it */
+};
+
+/* Follows a record's exit_count, and counts the exits that are missing before it. */
+enum count_step counts_take(struct model *model, struct thread *thread, enum record_kind kind,
+			    uint32_t count, int64_t now);
+
+/* Whether the count has gone back, as time went on. */
+static inline bool counts_restart(const struct exit_counter *counter, uint32_t count, int64_t now)
+{
+	return (int32_t)(count - counter->count) < 0 && counter->known && now > counter->time;
+}
+
+/* details.c */
+extern const struct handler detail_handler, nested_halt_handler;
+/* Applies to a span what the events inside its exit said. */
+void details_apply_to_span(struct model *model, struct thread *thread, struct vm_exit *exit);
+
+/* threads.c */
 struct cpu *cpu_get(struct model *model, int64_t number);
 struct thread *thread_find(struct model *model, int32_t tid);
 /* The thread that fired an event, if it runs a vCPU. */
@@ -246,11 +411,24 @@ void task_rename(struct model *model, int32_t tid, const struct comm *comm);
 
 /* gaps.c */
 extern const struct handler gap_handler;
+/* Whether a gap that is still open may hide events. */
+bool gaps_may_hide(const struct model *model);
+/* KVM's count shows that exits are missing while a BPF program was attached. */
+void gaps_note_hidden(struct model *model, int64_t now);
+/* An event, by the kernel's name, is missing from now on; and then, it was between these times. */
+void gaps_distrust(struct model *model, const char *name, int cpu);
+void gaps_trust(struct model *model, const char *name, int cpu, int64_t begin, int64_t end);
 void gaps_finish(struct model *model);
 
 /* reasons.c */
 /* Sets `halt` from the exit's reason. */
 void reasons_classify(struct model *model, struct vm_exit *exit);
+/* Notes the reason of an exit that is being delivered. */
+void reasons_note(struct model *model, const struct vm_exit *exit);
+/* Whether an exit has ended, in this run of tracing, in which KVM must have fired this event. */
+bool reasons_imply(struct model *model, const char *name);
+/* Warns of exits that can't be understood without an event that the trace lacks. */
+void reasons_warn(struct model *model);
 extern const struct handler host_handler, enum_handler, enum_field_handler;
 /* Notes what an exit or span class says about the names of reasons. */
 void reasons_learn(struct model *model, const struct event_class *class);

@@ -6,6 +6,7 @@ static void on_table_row(struct model *model, const void *fields, const struct e
 			 struct thread *thread)
 {
 	names_add(model->names, event);
+	model->private->names_changed = true;
 }
 
 const struct handler host_handler = {
@@ -28,6 +29,7 @@ void reasons_learn(struct model *model, const struct event_class *class)
 	struct model_private *p = model->private;
 	const struct field *reason = event_class_field(class, SCHEMA_FIELD_REASON, FIELD_INTEGER);
 
+	p->names_changed = true;
 	if (strcmp(class->name, SCHEMA_EVENT_SPAN) != 0)
 		p->exit_event = g_string_chunk_insert_const(p->strings, class->name);
 	for (unsigned int i = 0; reason && i < reason->nr_labels; i++) {
@@ -81,10 +83,66 @@ bool model_reason_is_halt(struct model *model, uint32_t reason)
 	return arch_is_halt_reason(model_reason_name(model, reason));
 }
 
+static struct known_reason *known_reason(struct model *model, uint32_t reason)
+{
+	struct known_reason *known = &model->private->reasons[reason % REASON_CACHE];
+
+	if (G_UNLIKELY(known->reason != reason))
+		*known = (struct known_reason){ .reason = reason };
+	return known;
+}
+
 void reasons_classify(struct model *model, struct vm_exit *exit)
 {
-	exit->halt = model_reason_is_halt(model, exit->reason);
+	struct model_private *p = model->private;
+	struct known_reason *known = known_reason(model, exit->reason);
+
+	if (G_UNLIKELY(p->names_changed)) {
+		for (unsigned int i = 0; i < REASON_CACHE; i++)
+			p->reasons[i].classified = false;
+		p->names_changed = false;
+	}
+	if (G_UNLIKELY(!known->classified))
+		known->halt = model_reason_is_halt(model, exit->reason);
+	known->classified = true;
+	exit->halt = known->halt;
 	exit->halt_by_reason = true;
+}
+
+void reasons_note(struct model *model, const struct vm_exit *exit)
+{
+	struct known_reason *known = known_reason(model, exit->reason);
+
+	known->seen = true;
+	known->ended |= exit->timed && !exit->nested;
+}
+
+bool reasons_imply(struct model *model, const char *name)
+{
+	for (unsigned int i = 0; i < REASON_CACHE; i++) {
+		const struct known_reason *known = &model->private->reasons[i];
+
+		if (known->ended &&
+		    arch_implies_event(model_reason_name(model, known->reason), name))
+			return true;
+	}
+	return false;
+}
+
+void reasons_warn(struct model *model)
+{
+	g_autoptr(GHashTable) warned = g_hash_table_new(NULL, NULL);
+
+	for (unsigned int i = 0; i < REASON_CACHE; i++) {
+		const struct known_reason *known = &model->private->reasons[i];
+		const struct reason_event *spot =
+			known->seen ? arch_blind_spot(model_reason_name(model, known->reason))
+				    : NULL;
+
+		if (spot && !(spot->is_in_flags && model->private->last_counted) &&
+		    !model_has_event(model, spot->event) && g_hash_table_add(warned, (void *)spot))
+			warning("%s", spot->warning);
+	}
 }
 
 bool model_exit_is_halt(struct model *model, const struct vm_exit *exit)

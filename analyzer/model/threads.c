@@ -2,9 +2,6 @@
 /* Which thread fired an event, and which vCPU that thread runs. */
 #include "model/private.h"
 
-#define MAX_VCPUS 65536
-#define MAX_CPUS 65536
-
 struct cpu *cpu_get(struct model *model, int64_t number)
 {
 	GPtrArray *cpus = model->private->cpus;
@@ -30,58 +27,59 @@ struct thread *thread_find(struct model *model, int32_t tid)
 	return thread;
 }
 
-static char *identity(int32_t key, int32_t pid, uint32_t id)
+static const struct task *task_of(const struct model *model, int32_t tid)
 {
-	return g_strdup_printf("%d/%d/%u", key, pid, id);
+	return g_hash_table_lookup(model->private->tasks, GINT_TO_POINTER(tid));
 }
 
-static struct vcpu *vcpu_get(struct model *model, int32_t key, int32_t pid, uint32_t id)
+/* Whom the scheduler's events put on the event's CPU, or 0. */
+static int32_t running_tid(struct model *model, const struct event *event)
 {
-	GHashTable *known = model->private->vcpus_by_identity;
-	g_autofree char *name = identity(key, pid, id);
-	struct vcpu *vcpu = g_hash_table_lookup(known, name);
-	struct task *process;
+	const struct cpu *cpu = cpu_get(model, event->cpu);
 
-	if (vcpu)
-		return vcpu;
-	if (model->vcpus->len == MAX_VCPUS) {
-		error_put(&model->private->error, "the trace has more than the limit of %d vCPUs",
-			  MAX_VCPUS);
-		model->stop = true;
-		return NULL;
-	}
-	vcpu = g_new0(struct vcpu, 1);
-	*vcpu = (struct vcpu){ .index = model->vcpus->len,
-			       .pid = pid,
-			       .tid = MAX(key, 0),
-			       .id = id,
-			       .thread_key = key };
-	vcpu->vm = g_new0(struct vm, 1);
-	*vcpu->vm = (struct vm){ .index = model->vms->len, .pid = pid };
-	g_ptr_array_add(model->vms, vcpu->vm);
-	g_ptr_array_add(model->vcpus, vcpu);
-	g_hash_table_insert(known, g_steal_pointer(&name), vcpu);
-	process = pid ? task_get(model, pid) : NULL;
-	if (process)
-		process->is_vm = true;
-	return vcpu;
+	if (!cpu->switched ||
+	    cpu_intervals_last(&model->loss.unreliable, event->cpu, cpu->switched, event->time))
+		return 0;
+	return MAX(cpu->tid, 0);
+}
+
+/* For an event that doesn't tell its thread: a negative key, which stands for its CPU. */
+static int32_t key_of_cpu(struct model *model, const struct binding *b, const struct event *event)
+{
+	model->private->guessed_threads |= b->from_vcpu;
+	return -1 - CLAMP(event->cpu, 0, MAX_CPUS);
 }
 
 /*
- * The key of the thread that fired an event with no usable tid: whoever the scheduler's events put
- * on that CPU, or else a negative key that stands for the CPU. 0 if it is no vCPU's thread.
+ * Two containers can have the same ids, so those of a PID namespace are the last resort. They are
+ * the host's own if the statedump has that thread in that process.
  */
+static int32_t key_in_namespace(struct model *model, const struct binding *b,
+				const struct event *event, int32_t vtid)
+{
+	int32_t tid = running_tid(model, event);
+	const struct task *task;
+
+	if (tid)
+		return tid;
+	task = task_of(model, vtid);
+	if (task && task->pid && task->pid == (int32_t)event_integer(event, b->pid))
+		return vtid;
+	if (model->private->switch_arming)
+		return key_of_cpu(model, b, event);
+	model->private->namespaced_threads |= b->from_vcpu;
+	return vtid;
+}
+
+/* The key of the thread that fired an event with no usable tid. 0 if it is no vCPU's thread. */
 static int32_t key_of(struct model *model, const struct binding *b, const struct event *event)
 {
-	const struct cpu *cpu;
+	int32_t tid;
 
 	if (b->tid && !b->from_vcpu)
 		return 0;
-	cpu = cpu_get(model, event->cpu);
-	if (cpu->known && cpu->tid > 0)
-		return cpu->tid;
-	model->private->guessed_threads |= b->from_vcpu;
-	return -1 - CLAMP(event->cpu, 0, MAX_CPUS);
+	tid = running_tid(model, event);
+	return tid ? tid : key_of_cpu(model, b, event);
 }
 
 static int32_t pid_of(struct model *model, const struct binding *b, const struct event *event,
@@ -89,73 +87,47 @@ static int32_t pid_of(struct model *model, const struct binding *b, const struct
 {
 	const struct task *task;
 
-	if (b->pid)
+	if (b->pid && (!b->vtid || key == (int32_t)event_integer(event, b->vtid)))
 		return (int32_t)event_integer(event, b->pid);
 	if (thread)
 		return thread->vcpu->pid;
-	task = g_hash_table_lookup(model->private->tasks, GINT_TO_POINTER(key));
+	task = task_of(model, key);
 	return task ? task->pid : 0;
 }
 
-/* For a thread that is new, learns its vCPU's id, moves to another vCPU, or reuses a tid. */
-static struct thread *attach(struct model *model, struct thread *thread, int32_t key, int32_t pid,
-			     uint32_t id)
+static bool runs(const struct thread *thread, const struct vcpu_identity *who)
 {
-	struct model_private *p = model->private;
-	struct vcpu *vcpu;
+	const struct vcpu *vcpu = thread->vcpu;
 
-	if (thread && thread->vcpu->pid == pid && thread->vcpu->id == SCHEMA_VCPU_UNKNOWN) {
-		thread->vcpu->id = id;
-		g_hash_table_insert(p->vcpus_by_identity, identity(key, pid, id), thread->vcpu);
-		return thread;
-	}
-	vcpu = vcpu_get(model, key, pid, id);
-	if (!vcpu)
-		return NULL;
-	if (!thread) {
-		thread = g_new0(struct thread, 1);
-		thread->key = key;
-		thread->mode = thread->state = STATE_UNKNOWN;
-		g_hash_table_insert(p->threads, &thread->key, thread);
-	} else if (thread->vcpu->pid != pid) {
-		exit_close(model, thread, false, 0);
-		state_stop(model, thread);
-	}
-	thread->vcpu = vcpu;
-	vcpu->thread = thread;
-	return thread;
+	return vcpu->pid == who->pid && (vcpu->id == who->id || who->id == SCHEMA_VCPU_UNKNOWN) &&
+	       (!who->vm_id ||
+		(thread->identified && vcpu->vm->id == who->vm_id && !vcpu->vm->replaced));
 }
 
 struct thread *thread_of(struct model *model, const struct binding *b, const struct event *event)
 {
-	int32_t key = (int32_t)event_integer(event, b->tid), pid;
+	struct vcpu_identity who = { .key = (int32_t)event_integer(event, b->tid) };
 	struct thread *thread;
-	uint32_t id;
 
-	if (G_UNLIKELY(key <= 0))
-		key = key_of(model, b, event);
-	thread = thread_find(model, key);
+	if (G_UNLIKELY(who.key <= 0))
+		who.key = key_of(model, b, event);
+	else if (G_UNLIKELY(b->tid == b->vtid))
+		who.key = key_in_namespace(model, b, event, who.key);
+	thread = thread_find(model, who.key);
 	if (!b->from_vcpu)
 		return thread;
-	pid = pid_of(model, b, event, thread, key);
-	id = b->vcpu_id ? event_integer(event, b->vcpu_id) : SCHEMA_VCPU_UNKNOWN;
-	if (G_LIKELY(thread && thread->vcpu->pid == pid &&
-		     (thread->vcpu->id == id || id == SCHEMA_VCPU_UNKNOWN)))
-		return thread;
-	return attach(model, thread, key, pid, id);
-}
-
-struct thread *thread_of_row(struct model *model, int32_t pid, int32_t tid, uint32_t vm_id,
-			     uint32_t vcpu_id)
-{
-	struct thread *thread = thread_find(model, tid);
-
-	if (tid <= 0 || (thread && thread->vcpu->pid == pid && thread->vcpu->id == vcpu_id))
-		return thread;
-	return attach(model, thread, tid, pid, vcpu_id);
-}
-
-void model_forget_vcpus(struct model *model, bool (*is_dead)(void *data, const struct vcpu *vcpu),
-			void *data)
-{
+	who.pid = pid_of(model, b, event, thread, who.key);
+	who.vm_id = event_integer(event, b->vm_id);
+	who.id = b->vcpu_id ? event_integer(event, b->vcpu_id) : SCHEMA_VCPU_UNKNOWN;
+	if (G_UNLIKELY(!thread || !runs(thread, &who)))
+		thread = identity_attach(model, thread, who, event->time);
+	if (G_UNLIKELY(thread && who.vm_id &&
+		       counts_restart(&thread->counter, event_integer(event, b->exit_count),
+				      event->time))) {
+		identity_replace_vm(model, thread);
+		thread = identity_attach(model, NULL, who, event->time);
+	}
+	if (G_UNLIKELY(thread && thread->placement.cpu != event->cpu))
+		thread_place(model, thread, event->cpu, event->time);
+	return thread;
 }

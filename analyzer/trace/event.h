@@ -45,6 +45,9 @@ struct event_class {
 	struct field *fields; /* the payload's, then the contexts' */
 	unsigned int nr_fields;
 	void *binding; /* see struct trace_sink */
+	/* During a read, if other classes have its name: see trace/twins.h. */
+	struct twins *twins;
+	uint64_t twin_bit;
 };
 
 struct value {

@@ -4,6 +4,9 @@
 
 #include "base/times.h"
 
+/* `lttng stop` closes one stream after another, but not this far apart. */
+#define MAX_FLUSH_SPREAD (NS_PER_SECOND / 2)
+
 static void free_stream(void *stream)
 {
 	g_free(((struct feed_stream *)stream)->key);
@@ -16,7 +19,10 @@ void feed_init(struct feed *feed, struct trace *trace, const struct trace_sink *
 		.trace = trace,
 		.sink = sink,
 		.streams = g_ptr_array_new_with_free_func(free_stream),
+		.twins = twins_table_create(),
+		.cpus = g_hash_table_new(NULL, NULL),
 		.last_time = TIME_MAX,
+		.first_end = TIME_MAX,
 	};
 	if (sink->positions && !*sink->positions)
 		*sink->positions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -28,16 +34,24 @@ void feed_finish(struct feed *feed)
 		const struct feed_stream *s = feed->streams->pdata[i];
 
 		feed->trace->end = MAX(feed->trace->end, s->position.end);
+		if (!s->harmless && s->cpu != ANY_CPU)
+			g_hash_table_add(feed->cpus, GINT_TO_POINTER(s->cpu));
 		if (s->key && feed->sink->positions)
 			g_hash_table_insert(*feed->sink->positions, g_strdup(s->key),
 					    g_memdup2(&s->position, sizeof(s->position)));
 	}
+	feed_check_for_ends(feed, feed->trace->end - MAX_FLUSH_SPREAD);
+	feed->trace->last_event = feed->last_stream ? feed->last_time : feed->trace->begin;
+	feed->trace->nr_cpus = g_hash_table_size(feed->cpus);
+	g_hash_table_unref(feed->cpus);
+	g_hash_table_unref(feed->twins);
 	g_ptr_array_unref(feed->streams);
 }
 
 void feed_class(struct feed *feed, struct event_class *class)
 {
 	class->binding = feed->sink->bind(feed->sink->data, class);
+	twins_add_class(feed->twins, class);
 }
 
 void channel_use_add(struct channel_use *use, const struct event_class *class)
@@ -56,6 +70,8 @@ struct feed_stream *feed_add_stream(struct feed *feed, const char *key, struct c
 		key && positions ? g_hash_table_lookup(*positions, key) : NULL;
 	struct feed_stream *s = g_new0(struct feed_stream, 1);
 
+	s->feed = feed;
+	s->cpu = ANY_CPU;
 	s->sink = feed_is_quiet(feed) ? NULL : feed->sink;
 	s->key = g_strdup(key);
 	s->harmless = !use.wanted_timed;
@@ -69,6 +85,7 @@ struct feed_stream feed_stream_silent_copy(const struct feed_stream *stream)
 {
 	struct feed_stream copy = *stream;
 
+	copy.feed = NULL;
 	copy.sink = NULL;
 	return copy;
 }
@@ -81,6 +98,7 @@ static void report(const struct feed_stream *s, enum loss_kind kind, int64_t beg
 		.begin = MIN(begin, end),
 		.end = end,
 		.count = count,
+		.cpu = s->cpu,
 		.harmless = s->harmless,
 	};
 
@@ -96,6 +114,11 @@ void feed_discarded_events(struct feed_stream *s, int64_t begin, int64_t end, ui
 void feed_discarded_packets(struct feed_stream *s, int64_t begin, int64_t end, uint64_t count)
 {
 	report(s, LOSS_PACKETS, begin, end, count);
+}
+
+void feed_late_start(struct feed_stream *s, int64_t begin, uint64_t count)
+{
+	report(s, LOSS_BEFORE, 0, begin, count);
 }
 
 void feed_damage(struct feed_stream *s, int64_t since)
@@ -133,7 +156,7 @@ static void report_before_first(struct feed_stream *s, const struct packet_bound
 				uint64_t sequence)
 {
 	if (sequence)
-		report(s, LOSS_UNTRACED, 0, p->begin, 0);
+		feed_late_start(s, p->begin, sequence);
 	if (p->discarded)
 		feed_discarded_events(s, p->begin, p->end, sequence ? 0 : p->discarded);
 }
@@ -157,13 +180,16 @@ void feed_packet(struct feed_stream *s, const struct packet_bounds *p)
 {
 	uint64_t sequence = sequence_of(s, p);
 
+	if (s->cpu == ANY_CPU)
+		s->cpu = p->cpu;
 	end_damage(s, p->begin);
 	if (s->position.known)
 		report_since_previous(s, p, sequence);
 	else
 		report_before_first(s, p, sequence);
-	s->packet_begin = p->begin;
-	s->after_flush = p->begin > s->position.end;
+	s->in_packet = true;
+	if (p->begin > s->position.end)
+		s->resumed = p->begin;
 	s->position = (struct stream_position){
 		.known = true,
 		.sequence = sequence,
@@ -174,11 +200,36 @@ void feed_packet(struct feed_stream *s, const struct packet_bounds *p)
 
 void feed_packet_end(struct feed_stream *s, int64_t end)
 {
+	struct feed *feed = s->feed;
+
+	if (feed && feed->last_stream == s && feed->last_packet_end <= feed->last_time)
+		feed->last_packet_end = end;
 	s->position.end = end;
+	s->in_packet = false;
 }
 
 void feed_stream_end(struct feed_stream *s)
 {
+	s->end_unreported =
+		s->sink && !s->sink->live && !s->harmless && !s->damaged && s->position.known;
+	if (s->end_unreported)
+		s->feed->first_end = MIN(s->feed->first_end, s->position.end);
 	end_damage(s, TIME_MAX);
 	s->ended = true;
+}
+
+/* A clean stop closes every stream after the last event of any. */
+void feed_check_for_ends(struct feed *feed, int64_t now)
+{
+	feed->first_end = TIME_MAX;
+	for (unsigned int i = 0; i < feed->streams->len; i++) {
+		struct feed_stream *s = feed->streams->pdata[i];
+
+		if (s->end_unreported && s->position.end < now) {
+			report(s, LOSS_AFTER, s->position.end, TIME_MAX, 0);
+			s->end_unreported = false;
+		} else if (s->end_unreported) {
+			feed->first_end = MIN(feed->first_end, s->position.end);
+		}
+	}
 }

@@ -2,73 +2,29 @@
 #include "trace/loss.h"
 
 #define MAX_RANGES 1000
-#define MAX_INTERVALS 65536
-
-struct interval {
-	int64_t begin, end;
-};
 
 void loss_init(struct loss *loss)
 {
 	*loss = (struct loss){
 		.ranges = g_array_new(false, false, sizeof(struct loss_range)),
-		.unreliable = g_array_new(false, false, sizeof(struct interval)),
+		.pauses = g_array_new(false, false, sizeof(struct loss_range)),
 	};
 }
 
 void loss_deinit(struct loss *loss)
 {
 	g_array_unref(loss->ranges);
-	g_array_unref(loss->unreliable);
+	g_array_unref(loss->pauses);
+	cpu_intervals_clear(&loss->unreliable);
+	cpu_intervals_clear(&loss->absent);
+	intervals_clear(&loss->paused);
+	intervals_clear(&loss->interrupted);
 }
 
-/* The index of the first interval that ends after `time`. */
-static unsigned int first_after(const GArray *intervals, int64_t time)
+static void list_range(GArray *ranges, const struct loss_range *range)
 {
-	unsigned int low = 0, high = intervals->len;
-
-	while (low < high) {
-		unsigned int middle = (low + high) / 2;
-
-		if (g_array_index(intervals, struct interval, middle).end > time)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
-}
-
-bool loss_search(const struct loss *loss, int64_t begin, int64_t end)
-{
-	unsigned int i = first_after(loss->unreliable, begin);
-
-	return i < loss->unreliable->len &&
-	       g_array_index(loss->unreliable, struct interval, i).begin < end;
-}
-
-static void add_unreliable(struct loss *loss, struct interval new)
-{
-	unsigned int first = first_after(loss->unreliable, new.begin - 1), last = first;
-	struct interval *all = (struct interval *)loss->unreliable->data;
-
-	for (; last < loss->unreliable->len && all[last].begin <= new.end; last++)
-		new = (struct interval){ MIN(new.begin, all[last].begin),
-					 MAX(new.end, all[last].end) };
-	g_array_remove_range(loss->unreliable, first, last - first);
-	g_array_insert_val(loss->unreliable, first, new);
-	loss->unreliable_until = MAX(loss->unreliable_until, new.end);
-	if (loss->unreliable->len > MAX_INTERVALS) {
-		/* Merge the older half. Only a duration that began that long ago is affected. */
-		all = (struct interval *)loss->unreliable->data;
-		all[MAX_INTERVALS / 2].begin = all[0].begin;
-		g_array_remove_range(loss->unreliable, 0, MAX_INTERVALS / 2);
-	}
-}
-
-static void add_range(struct loss *loss, const struct loss_range *range)
-{
-	for (unsigned int i = loss->ranges->len; i >= MAX_RANGES; i--) {
-		struct loss_range *last = &g_array_index(loss->ranges, struct loss_range, i - 1);
+	for (unsigned int i = ranges->len; i >= MAX_RANGES; i--) {
+		struct loss_range *last = &g_array_index(ranges, struct loss_range, i - 1);
 
 		if (last->kind == range->kind) {
 			last->begin = MIN(last->begin, range->begin);
@@ -77,34 +33,59 @@ static void add_range(struct loss *loss, const struct loss_range *range)
 			return;
 		}
 	}
-	g_array_append_vals(loss->ranges, range, 1);
+	g_array_append_vals(ranges, range, 1);
+}
+
+static void count_range(struct loss *loss, const struct loss_range *range)
+{
+	uint64_t *const counts[] = {
+		[LOSS_EVENTS] = &loss->events,
+		[LOSS_PACKETS] = &loss->packets,
+		[LOSS_DAMAGE] = &loss->damaged,
+		[LOSS_GAP] = &loss->gaps,
+	};
+
+	if (range->kind == LOSS_PAUSE)
+		list_range(loss->pauses, range);
+	if (range->kind >= G_N_ELEMENTS(counts))
+		return;
+	*counts[range->kind] += range->count;
+	list_range(loss->ranges, range);
 }
 
 void loss_add(struct loss *loss, const struct loss_range *range)
 {
-	if (!range->harmless)
-		add_unreliable(loss, (struct interval){ range->begin, range->end });
-	switch (range->kind) {
-	case LOSS_EVENTS:
-		loss->events += range->count;
-		break;
-	case LOSS_PACKETS:
-		loss->packets += range->count;
-		break;
-	case LOSS_DAMAGE:
-		loss->damaged += range->count;
-		break;
-	case LOSS_GAP:
-		loss->gaps += range->count;
-		break;
-	default:
+	enum loss_kind kind = range->kind;
+
+	count_range(loss, range);
+	if (range->harmless)
 		return;
-	}
-	add_range(loss, range);
+	cpu_intervals_add(&loss->unreliable, range->cpu, range->begin, range->end);
+	intervals_add(&loss->interrupted, kind == LOSS_EVENTS ? range->end - 1 : range->begin,
+		      range->end);
+	if (kind == LOSS_PAUSE)
+		intervals_add(&loss->paused, range->begin, range->end);
+	/* A packet in which events were discarded has others. A file of no known CPU is one of many. */
+	if (kind != LOSS_EVENTS && kind != LOSS_GAP &&
+	    (kind == LOSS_PAUSE || kind == LOSS_PACKETS || range->cpu != ANY_CPU))
+		cpu_intervals_add(&loss->absent, range->cpu, range->begin, range->end);
 }
 
 void loss_merge(struct loss *into, const struct loss *from)
 {
 	for (unsigned int i = 0; i < from->ranges->len; i++)
-		loss_add(into, &g_array_index(from->ranges, struct loss_range, i));
+		count_range(into, &g_array_index(from->ranges, struct loss_range, i));
+	for (unsigned int i = 0; i < from->pauses->len; i++)
+		count_range(into, &g_array_index(from->pauses, struct loss_range, i));
+}
+
+void loss_restart(struct loss *loss, int64_t time)
+{
+	loss->events = loss->packets = loss->gaps = loss->damaged = 0;
+	g_array_set_size(loss->ranges, 0);
+	g_array_set_size(loss->pauses, 0);
+	cpu_intervals_forget(&loss->unreliable, time);
+	cpu_intervals_forget(&loss->absent, time);
+	intervals_forget(&loss->paused, time);
+	intervals_forget(&loss->interrupted, time);
 }

@@ -10,22 +10,29 @@ struct loss {
 	uint64_t gaps, damaged; /* how many of each */
 	GArray *ranges; /* struct loss_range, to show. Past a limit, each extends the last of its
 			   kind */
-	GArray *unreliable; /* sorted, disjoint times across which no duration can be trusted */
-	int64_t unreliable_until;
+	GArray *pauses; /* struct loss_range, to show, with the same limit */
+	struct cpu_intervals unreliable; /* some events may be missing */
+	struct cpu_intervals absent; /* all are */
+	struct intervals paused;
+	/*
+	 * `unreliable`, but with only the end of a packet that counts discarded events. That is where
+	 * a full buffer discards them. A tracer may count others, which had no such cause.
+	 */
+	struct intervals interrupted;
 };
 
 void loss_init(struct loss *loss);
 void loss_deinit(struct loss *loss);
 void loss_add(struct loss *loss, const struct loss_range *range);
-/* Adds another trace's counts and ranges. */
+/* Adds another trace's counts, ranges and pauses, to show them. */
 void loss_merge(struct loss *into, const struct loss *from);
-/* The slow path of loss_between(). */
-bool loss_search(const struct loss *loss, int64_t begin, int64_t end);
+/* Starts the counts and lists afresh, and forgets the times before `time`. */
+void loss_restart(struct loss *loss, int64_t time);
 
-/* Whether something may be missing between these times. */
+/* Whether something may be missing between these times, on any CPU. */
 static inline bool loss_between(const struct loss *loss, int64_t begin, int64_t end)
 {
-	return begin < loss->unreliable_until && loss_search(loss, begin, end);
+	return intervals_last(&loss->unreliable.anywhere, begin, end);
 }
 
 #endif

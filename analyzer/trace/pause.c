@@ -20,28 +20,25 @@ static bool all_flushed_since(const struct feed *feed, int64_t time)
 	for (unsigned int i = 0; i < feed->streams->len; i++) {
 		const struct feed_stream *s = feed->streams->pdata[i];
 
-		if (!s->ended && (!s->after_flush || s->packet_begin <= time))
+		if (!s->ended && s->in_packet && s->resumed <= time)
 			return false;
 	}
 	return true;
 }
 
-static bool statedump_by(const struct feed *feed, int64_t deadline)
+void feed_check_for_pause(struct feed *feed, int64_t now)
 {
-	for (unsigned int i = 0; i < feed->streams->len; i++) {
-		const struct feed_stream *s = feed->streams->pdata[i];
+	const struct loss_range pause = {
+		.kind = LOSS_PAUSE,
+		.begin = CLAMP(feed->last_packet_end, feed->last_time, now - 1),
+		.end = now,
+		.count = 1,
+		.cpu = ANY_CPU,
+		.last_event = feed->last_time,
+	};
 
-		if (!s->ended && feed->look_for_start(feed->reader_data, s, deadline))
-			return true;
-	}
-	return false;
-}
-
-void feed_check_for_pause(struct feed *feed, int64_t begin, int64_t end)
-{
-	const struct loss_range pause = { .kind = LOSS_UNTRACED, .begin = begin, .end = end };
-
-	if (feed->look_for_start && !feed_is_quiet(feed) && all_flushed_since(feed, begin) &&
-	    statedump_by(feed, end + MAX_STATEDUMP_DELAY))
+	if (feed->look_for_start && !feed_is_quiet(feed) &&
+	    all_flushed_since(feed, feed->last_time) &&
+	    feed->look_for_start(feed->reader_data, now + MAX_STATEDUMP_DELAY))
 		feed->sink->loss(feed->sink->data, &pause);
 }

@@ -9,6 +9,7 @@ bool trace_read(struct trace *trace, const struct trace_sink *sink, GError **err
 	bool ok;
 
 	feed_init(&feed, trace, sink);
+	feed_find_missing(&feed);
 	ok = trace->reader->read(trace, &feed, err);
 	feed_finish(&feed);
 	return ok;

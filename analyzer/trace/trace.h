@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "trace/event.h"
+#include "trace/intervals.h"
 
 /* One recording of one host: a folder with metadata, or all its chunks or snapshots. */
 struct trace {
@@ -12,6 +13,9 @@ struct trace {
 	char *hostname; /* safe text */
 	/* `begin` is known before the first event is delivered, and `end` after the last. */
 	int64_t begin, end;
+	/* Also known after reading. `end` is that of the last packet, and may be later. */
+	int64_t last_event;
+	unsigned int nr_cpus; /* those that have, or should have, a stream that the sink needs */
 	GPtrArray *folders; /* of char * */
 	char *identity; /* the same in every chunk and snapshot of one recording; may be NULL */
 	const struct trace_reader *reader;
@@ -21,15 +25,22 @@ struct trace {
 enum loss_kind {
 	LOSS_EVENTS, /* the tracer discarded `count` events; 0 if the number is unknown */
 	LOSS_PACKETS, /* `count` packets are missing */
-	LOSS_DAMAGE, /* a file is cut or damaged */
+	LOSS_DAMAGE, /* a file is missing, cut or damaged */
 	LOSS_GAP, /* an event in the trace says that another could not be recorded */
-	LOSS_UNTRACED, /* before a snapshot's stream, or after `lttng stop`: not counted as loss */
+	/* The rest are times that were not recorded. They are not counted as loss. */
+	LOSS_PAUSE, /* from `lttng stop` to `lttng start` */
+	LOSS_BEFORE, /* a snapshot or a later chunk lacks a stream's first `count` packets; 0: any */
+	LOSS_AFTER, /* after a stream's last packet, while others go on */
+	LOSS_UNWRITTEN, /* LTTng never wrote out a stream's first packet */
 };
 
 struct loss_range {
 	enum loss_kind kind;
 	int64_t begin, end;
 	uint64_t count;
+	int cpu; /* or ANY_CPU */
+	int64_t last_event; /* before a pause */
+	bool by_bpf; /* a gap in which a BPF program could hide hits */
 	bool harmless; /* nothing that durations depend on can be missing, only tables, say */
 };
 
@@ -46,6 +57,10 @@ struct trace_sink {
 	/* An event that, like LTTng's own statedump, is written when tracing starts. May be NULL.
 	 */
 	const char *start_event;
+	/* A channel that has only a statedump, and a stream for each CPU. May be NULL. */
+	const char *tables_channel;
+	/* More chunks will follow, so a stream that ends early or is empty has lost nothing. */
+	bool live;
 	/* If set, carries each stream's counters from one chunk's read to the next. */
 	GHashTable **positions;
 };

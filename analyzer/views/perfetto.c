@@ -68,7 +68,7 @@ static void write_exit(void *data, const struct vm_exit *exit)
 	begin_event(writer, name,
 		    exit->timed ? "\"cat\":\"exit\",\"ph\":\"X\""
 				: "\"cat\":\"untimed\",\"ph\":\"i\",\"s\":\"t\"",
-		    exit->vcpu->pid, thread_of(exit->vcpu), exit->time);
+		    exit->vcpu->pid, exit->tid ? exit->tid : thread_of(exit->vcpu), exit->time);
 	if (exit->timed)
 		fprintf(writer->out, ",\"dur\":" US_FORMAT, US((int64_t)exit->duration));
 	if (exit->guest_rip)
@@ -98,7 +98,7 @@ static void write_names(struct writer *writer)
 		const char *vm = model_vm_name(writer->model, vcpu->pid);
 		char name[32] = "vCPU";
 
-		if (!model_selects(writer->model, vcpu))
+		if (vcpu->part_of || !model_selects(writer->model, vcpu))
 			continue;
 		if (g_hash_table_add(named, &vcpu->pid))
 			write_name(writer, "process_name", vcpu, vm ? vm : "VM");
@@ -149,13 +149,15 @@ static void write_guests(struct writer *writer, const struct guests *guests)
 static void write_end(struct writer *writer)
 {
 	const struct model *model = writer->model;
-	struct loss_summary lost = loss_summarize(&model->loss);
+	struct loss_summary lost = loss_of_model(model);
 	json_object *other = json_object_new_object();
 
 	put_text(other, "host", model->hostname);
 	put_text(other, "start", time_text(model->trace_begin).text);
 	put_int(other, "start_ns", model->trace_begin);
 	json_object_object_add(other, "lost", json_from_struct(&lost, loss_members));
+	json_object_object_add(other, "complete", json_object_new_boolean(lost.complete));
+	put_uint(other, "recorded_ns", model_recorded_ns(model, NULL));
 	loss_summary_clear(&lost);
 	fprintf(writer->out, "\n],\n\"displayTimeUnit\":\"ns\",\n\"otherData\":%s}\n",
 		json_object_to_json_string_ext(other, JSON_C_TO_STRING_PLAIN));

@@ -11,7 +11,12 @@ static const struct need needs[] = {
 
 static void count_exit(void *report, const struct vm_exit *exit)
 {
-	tally_add_duration(report_count(report, exit->vcpu, exit->reason, ACCESS_NONE), exit);
+	unsigned int marks = exit->nested ? MARK_NESTED : 0;
+
+	if (!exit->halt_by_reason)
+		marks |= exit->halt ? MARK_HALT : MARK_NO_HALT;
+	tally_add_duration(report_count(report, exit->vcpu, exit->reason, ACCESS_NONE, marks),
+			   exit);
 }
 
 static void start(struct report *report)
@@ -27,6 +32,8 @@ static char *row_name(struct model *model, const struct tally_key *key)
 
 static bool is_halt(struct model *model, const struct tally_key *key)
 {
+	if (key->marks & (MARK_HALT | MARK_NO_HALT))
+		return key->marks & MARK_HALT;
 	return model_reason_is_halt(model, key->id);
 }
 

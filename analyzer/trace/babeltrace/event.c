@@ -149,21 +149,26 @@ static uint64_t integer_of(const bt_field *from, const struct field *field)
 				: bt_field_integer_unsigned_get_value(from);
 }
 
-static int cpu_of(const bt_event *event)
+int bt_packet_cpu(const bt_packet *packet)
 {
-	const bt_stream_class *class =
-		bt_stream_borrow_class_const(bt_event_borrow_stream_const(event));
-	const bt_field *context, *cpu;
+	const bt_field *context = bt_packet_borrow_context_field_const(packet), *cpu;
 
-	if (!bt_stream_class_supports_packets(class))
-		return -1;
-	context = bt_packet_borrow_context_field_const(bt_event_borrow_packet_const(event));
 	cpu = context ? bt_field_structure_borrow_member_field_by_name_const(context, "cpu_id")
 		      : NULL;
 	if (!cpu ||
 	    !class_is(bt_field_borrow_class_const(cpu), BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER))
 		return -1;
 	return (int)bt_field_integer_unsigned_get_value(cpu);
+}
+
+static int cpu_of(const bt_event *event)
+{
+	const bt_stream_class *class =
+		bt_stream_borrow_class_const(bt_event_borrow_stream_const(event));
+
+	return bt_stream_class_supports_packets(class)
+		       ? bt_packet_cpu(bt_event_borrow_packet_const(event))
+		       : -1;
 }
 
 void bt_event_convert(struct bt_converter *converter, const bt_event *from, struct event *event)

@@ -14,6 +14,9 @@ struct bt_converter {
 struct event_class *bt_class_convert(const bt_event_class *from);
 void bt_class_free(void *class);
 
+/* -1 if unknown. */
+int bt_packet_cpu(const bt_packet *packet);
+
 void bt_converter_init(struct bt_converter *converter);
 void bt_converter_deinit(struct bt_converter *converter);
 /* Fills in the values and the CPU of an event whose class is set. They last until the next call. */

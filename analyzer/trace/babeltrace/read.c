@@ -2,17 +2,43 @@
 #include "trace/babeltrace/read.h"
 
 #include <sys/resource.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "base/times.h"
 #include "trace/babeltrace/event.h"
+#include "trace/index.h"
+
+#define MAX_LOOKAHEAD_MESSAGES 131072
+
+struct stream {
+	struct feed_stream *out;
+	bool wanted;
+	bool lost_tail; /* its index lists packets past its end */
+};
+
+struct first_packet {
+	int64_t begin;
+	int cpu;
+};
 
 struct reader {
 	struct trace *trace;
 	struct feed *feed;
 	void (*heartbeat)(void);
 	GHashTable *classes; /* bt_event_class -> struct event_class */
-	GHashTable *streams; /* bt_stream -> struct feed_stream */
+	GHashTable *streams; /* bt_stream -> struct stream */
+	/*
+	 * The library hands over a stream's first packet only in its turn, too late to know that
+	 * the stream's start is missing. So a first run reads as far as every stream's first packet.
+	 */
+	GHashTable *first_packets; /* a stream's name -> struct first_packet */
+	unsigned int nr_surveyed;
+	int64_t earliest_packet; /* of the channels that are not only a statedump's */
+	void (*take)(struct reader *r, const bt_message *message);
+	bt_message_iterator *iterator;
+	GQueue messages; /* the one being taken, and those read ahead */
+	bt_message_iterator_next_status status;
 	struct bt_converter converter;
 	bool begun, stopped;
 };
@@ -54,9 +80,33 @@ static struct event_class *bind_class(struct reader *r, const bt_event_class *fr
 	return class;
 }
 
+static const char *path_of(const bt_stream *stream)
+{
+	return bt_stream_get_name(stream) ? bt_stream_get_name(stream) : "";
+}
+
+/* The library keeps sequence numbers to itself. A snapshot has no index, and is taken to be late. */
+static void check_files(struct reader *r, struct stream *s, const char *path, bool timed)
+{
+	const struct first_packet *first = g_hash_table_lookup(r->first_packets, path);
+	g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+	struct stream_index index = stream_index_read(folder, name);
+	struct stat st;
+
+	s->lost_tail = !stat(path, &st) && index.file_size > (uint64_t)st.st_size;
+	if (!first)
+		return;
+	s->out->cpu = first->cpu;
+	if (timed)
+		r->earliest_packet = MIN(r->earliest_packet, first->begin);
+	if (index.first_sequence || !index.has_sequence)
+		feed_late_start(s->out, first->begin, index.first_sequence);
+}
+
 static void begin_stream(struct reader *r, const bt_stream *stream)
 {
 	const bt_stream_class *channel = bt_stream_borrow_class_const(stream);
+	struct stream *s = g_new0(struct stream, 1);
 	struct channel_use use = {};
 
 	learn_identity(r->trace, bt_stream_borrow_trace_const(stream));
@@ -66,22 +116,41 @@ static void begin_stream(struct reader *r, const bt_stream *stream)
 
 		channel_use_add(&use, bind_class(r, class));
 	}
-	g_hash_table_insert(r->streams, (void *)stream, feed_add_stream(r->feed, NULL, use));
+	s->out = feed_add_stream(r->feed, NULL, use);
+	s->wanted = use.wanted;
+	g_hash_table_insert(r->streams, (void *)stream, s);
+	check_files(r, s, path_of(stream), use.timed);
+}
+
+static void end_stream(struct reader *r, const bt_stream *stream)
+{
+	const struct stream *s = g_hash_table_lookup(r->streams, stream);
+
+	if (s->lost_tail && !feed_is_quiet(r->feed)) {
+		warning("%s is damaged: it is cut short; using its whole packets", path_of(stream));
+		feed_damage(s->out, s->out->position.end);
+	}
+	feed_stream_end(s->out);
 }
 
 static struct feed_stream *stream_of(const struct reader *r, const bt_stream *stream)
 {
-	return g_hash_table_lookup(r->streams, stream);
+	return ((const struct stream *)g_hash_table_lookup(r->streams, stream))->out;
 }
 
-/* Also extends the trace to that time. */
-static int64_t time_of(struct reader *r, const bt_clock_snapshot *snapshot)
+static int64_t to_ns(const bt_clock_snapshot *snapshot)
 {
 	int64_t ns = 0;
 
 	if (bt_clock_snapshot_get_ns_from_origin(snapshot, &ns))
 		bt_current_thread_clear_error();
-	ns = CLAMP(ns, 0, TIME_MAX - 1);
+	return CLAMP(ns, 0, TIME_MAX - 1);
+}
+
+/* Also extends the trace to that time. */
+static int64_t time_of(struct reader *r, const bt_clock_snapshot *snapshot)
+{
+	int64_t ns = to_ns(snapshot);
 
 	r->trace->end = MAX(r->trace->end, ns);
 	return ns;
@@ -90,15 +159,18 @@ static int64_t time_of(struct reader *r, const bt_clock_snapshot *snapshot)
 static void take_event(struct reader *r, const bt_message *message)
 {
 	const bt_event *from = bt_message_event_borrow_event_const(message);
+	const struct stream *s = g_hash_table_lookup(r->streams, bt_event_borrow_stream_const(from));
 	struct event event = { .class = bind_class(r, bt_event_borrow_class_const(from)) };
 
 	if (!bt_message_event_borrow_stream_class_default_clock_class_const(message))
 		return;
 	event.time = time_of(r, bt_message_event_borrow_default_clock_snapshot_const(message));
 	if (!r->begun)
-		r->trace->begin = event.time;
+		r->trace->begin =
+			MAX(event.time, r->earliest_packet == TIME_MAX ? 0 : r->earliest_packet);
 	r->begun = true;
-	feed_time(r->feed, event.time);
+	if (s->wanted)
+		feed_time(r->feed, s->out, event.time);
 	if (!event.class->binding)
 		return;
 	bt_event_convert(&r->converter, from, &event);
@@ -148,15 +220,16 @@ static void take_discarded_packets(struct reader *r, const bt_message *m)
 
 static void begin_packet(struct reader *r, const bt_message *m)
 {
-	const bt_stream *stream =
-		bt_packet_borrow_stream_const(bt_message_packet_beginning_borrow_packet_const(m));
-	int64_t time;
+	const bt_packet *packet = bt_message_packet_beginning_borrow_packet_const(m);
+	const bt_stream *stream = bt_packet_borrow_stream_const(packet);
+	struct packet_bounds bounds = { .cpu = bt_packet_cpu(packet) };
 
 	if (!bt_stream_class_packets_have_beginning_default_clock_snapshot(
 		    bt_stream_borrow_class_const(stream)))
 		return;
-	time = time_of(r, bt_message_packet_beginning_borrow_default_clock_snapshot_const(m));
-	feed_packet(stream_of(r, stream), &(struct packet_bounds){ .begin = time, .end = time });
+	bounds.begin = bounds.end =
+		time_of(r, bt_message_packet_beginning_borrow_default_clock_snapshot_const(m));
+	feed_packet(stream_of(r, stream), &bounds);
 }
 
 static void end_packet(struct reader *r, const bt_message *m)
@@ -179,7 +252,7 @@ static void take_message(struct reader *r, const bt_message *m)
 		begin_stream(r, bt_message_stream_beginning_borrow_stream_const(m));
 		break;
 	case BT_MESSAGE_TYPE_STREAM_END:
-		feed_stream_end(stream_of(r, bt_message_stream_end_borrow_stream_const(m)));
+		end_stream(r, bt_message_stream_end_borrow_stream_const(m));
 		break;
 	case BT_MESSAGE_TYPE_PACKET_BEGINNING:
 		begin_packet(r, m);
@@ -201,30 +274,100 @@ static void take_message(struct reader *r, const bt_message *m)
 	}
 }
 
+static bool has_timed_packets(const bt_stream *stream)
+{
+	return bt_stream_class_packets_have_beginning_default_clock_snapshot(
+		bt_stream_borrow_class_const(stream));
+}
+
+/* The beginnings of streams have no time, so they all come first. */
+static void survey_message(struct reader *r, const bt_message *m)
+{
+	if (bt_message_get_type(m) == BT_MESSAGE_TYPE_STREAM_BEGINNING) {
+		r->nr_surveyed +=
+			has_timed_packets(bt_message_stream_beginning_borrow_stream_const(m));
+		return;
+	}
+	if (bt_message_get_type(m) == BT_MESSAGE_TYPE_PACKET_BEGINNING) {
+		const bt_packet *packet = bt_message_packet_beginning_borrow_packet_const(m);
+		const bt_stream *stream = bt_packet_borrow_stream_const(packet);
+		struct first_packet *first;
+
+		if (!has_timed_packets(stream) ||
+		    g_hash_table_contains(r->first_packets, path_of(stream)))
+			return;
+		first = g_new(struct first_packet, 1);
+		first->begin =
+			to_ns(bt_message_packet_beginning_borrow_default_clock_snapshot_const(m));
+		first->cpu = bt_packet_cpu(packet);
+		g_hash_table_insert(r->first_packets, g_strdup(path_of(stream)), first);
+	}
+	r->stopped = g_hash_table_size(r->first_packets) >= r->nr_surveyed;
+}
+
+/* Adds a batch of messages to the queue. False at the end, or after an error. */
+static bool fetch(struct reader *r)
+{
+	bt_message_array_const messages;
+	uint64_t count;
+
+	if (r->status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+		r->status = bt_message_iterator_next(r->iterator, &messages, &count);
+	else
+		return false;
+	if (r->status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK)
+		return false;
+	for (uint64_t i = 0; i < count; i++)
+		g_queue_push_tail(&r->messages, (void *)messages[i]);
+	return true;
+}
+
+static bool look_for_start(void *data, int64_t deadline)
+{
+	struct reader *r = data;
+	const GList *link = r->messages.head;
+
+	for (int i = 0; link && i < MAX_LOOKAHEAD_MESSAGES; i++, link = link->next) {
+		const bt_message *m = link->data;
+
+		if (bt_message_get_type(m) == BT_MESSAGE_TYPE_EVENT &&
+		    bt_message_event_borrow_stream_class_default_clock_class_const(m)) {
+			const bt_event *event = bt_message_event_borrow_event_const(m);
+
+			if (to_ns(bt_message_event_borrow_default_clock_snapshot_const(m)) >
+			    deadline)
+				break;
+			if (feed_marks_start(r->feed,
+					     bind_class(r, bt_event_borrow_class_const(event))))
+				return true;
+		}
+		if (!link->next)
+			fetch(r);
+	}
+	return false;
+}
+
 static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *iterator,
 								  void *data)
 {
-	bt_message_array_const messages;
 	struct reader *r = data;
-	uint64_t count;
 
-	switch (bt_message_iterator_next(iterator, &messages, &count)) {
-	case BT_MESSAGE_ITERATOR_NEXT_STATUS_OK:
-		break;
-	case BT_MESSAGE_ITERATOR_NEXT_STATUS_END:
-		return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END;
-	default:
-		return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
-	}
-	for (uint64_t i = 0; i < count; i++) {
-		if (!r->stopped)
-			take_message(r, messages[i]);
-		bt_message_put_ref(messages[i]);
+	r->iterator = iterator;
+	fetch(r);
+	while (r->messages.head) {
+		/* After an error, the library may not be asked anything more. */
+		if (!r->stopped && r->status >= 0)
+			r->take(r, r->messages.head->data);
+		bt_message_put_ref(g_queue_pop_head(&r->messages));
 	}
 	if (r->heartbeat)
 		r->heartbeat();
-	return r->stopped ? BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END
-			  : BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
+	if (r->status != BT_MESSAGE_ITERATOR_NEXT_STATUS_OK &&
+	    r->status != BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
+		return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
+	return r->stopped || r->status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END
+		       ? BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END
+		       : BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
 }
 
 static const bt_plugin *find_plugin(const char *name)
@@ -290,13 +433,17 @@ bool babeltrace_reads_ctf2(void)
 	return bt_get_maximal_mip_version() >= 1;
 }
 
-static bool read_locked(struct reader *r, GError **err)
+static bool read_locked(struct reader *r, void (*take)(struct reader *, const bt_message *),
+			GError **err)
 {
 	const bt_plugin *ctf = find_plugin("ctf"), *utils = find_plugin("utils");
 	bt_graph *graph = bt_graph_create(babeltrace_reads_ctf2() ? 1 : 0);
 	bt_value *params = bt_value_map_create(), *inputs = NULL;
 	bool ok = false;
 
+	r->take = take;
+	r->status = BT_MESSAGE_ITERATOR_NEXT_STATUS_OK;
+	r->stopped = false;
 	bt_value_map_insert_empty_array_entry(params, "inputs", &inputs);
 	for (unsigned int i = 0; i < r->trace->folders->len; i++)
 		bt_value_array_append_string_element(inputs, r->trace->folders->pdata[i]);
@@ -317,21 +464,28 @@ bool babeltrace_read(struct trace *trace, struct feed *feed, void (*heartbeat)(v
 {
 	static GMutex lock; /* the library is not thread-safe */
 	g_autoptr(GHashTable) classes = g_hash_table_new(NULL, NULL);
-	g_autoptr(GHashTable) streams = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) streams = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	g_autoptr(GHashTable) first_packets =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	struct reader r = {
 		.trace = trace,
 		.feed = feed,
 		.heartbeat = heartbeat,
 		.classes = classes,
 		.streams = streams,
+		.first_packets = first_packets,
+		.earliest_packet = TIME_MAX,
 	};
 	bool ok;
 
 	raise_file_limit();
 	bt_converter_init(&r.converter);
+	feed->look_for_start = look_for_start;
+	feed->reader_data = &r;
 	g_mutex_lock(&lock);
-	ok = read_locked(&r, err);
+	ok = read_locked(&r, survey_message, err) && read_locked(&r, take_message, err);
 	g_mutex_unlock(&lock);
+	feed->reader_data = NULL;
 	bt_converter_deinit(&r.converter);
 	return ok;
 }

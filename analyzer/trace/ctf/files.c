@@ -2,12 +2,12 @@
 #include "trace/ctf/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define INDEX_MAGIC 0xc1f1dcc1
+#include "trace/index.h"
+
 #define MAX_STREAMS 65536
 
 /* CHANNEL_CPU, perhaps with _NUMBER. A file of any other name is ignored if it has no packet. */
@@ -26,32 +26,15 @@ static bool has_entries(const char *folder)
 	return dir && g_dir_read_name(dir);
 }
 
-/* Packets describe themselves, so the index is only asked whether the file was once longer. */
-static uint64_t indexed_size(const char *folder, const char *name, bool quiet)
+static bool has_lost_tail(const char *folder, const char *name, uint64_t size, bool quiet)
 {
-	g_autofree char *index = g_build_filename(folder, "index", NULL);
-	g_autofree char *path = g_strdup_printf("%s/%s.idx", index, name);
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	uint32_t header[4]; /* magic, major, minor, an entry's size */
-	uint64_t last[2] = {}; /* offset, size in bits */
-	struct stat st;
+	g_autofree char *indexes = g_build_filename(folder, INDEX_FOLDER, NULL);
+	struct stream_index index = stream_index_read(folder, name);
 
-	if (fd < 0) {
-		if (!quiet && errno == ENOENT && has_entries(index))
-			warning("%s is missing; reading the stream without it", path);
-		return 0;
-	}
-	if (!fstat(fd, &st) && read(fd, header, sizeof(header)) == sizeof(header) &&
-	    GUINT32_FROM_BE(header[0]) == INDEX_MAGIC && header[3]) {
-		off_t size = GUINT32_FROM_BE(header[3]), start = sizeof(header);
-		off_t count = (st.st_size - start) / size;
-
-		if (count < 1 ||
-		    pread(fd, last, sizeof(last), start + (count - 1) * size) != sizeof(last))
-			last[0] = last[1] = 0;
-	}
-	close(fd);
-	return GUINT64_FROM_BE(last[0]) + GUINT64_FROM_BE(last[1]) / 8;
+	if (!quiet && !index.exists && has_entries(indexes))
+		warning("%s/%s" INDEX_SUFFIX " is missing; reading the stream without it", indexes,
+			name);
+	return index.file_size > size;
 }
 
 static bool add_file(GTree *streams, const struct trace *trace, bool quiet, const char *folder,
@@ -70,13 +53,16 @@ static bool add_file(GTree *streams, const struct trace *trace, bool quiet, cons
 		return true;
 	if (access(path, R_OK))
 		return !expected || error_set(err, "can't read %s: %s", path, g_strerror(errno));
+	/* feed_find_missing() judges an empty file. */
+	if (!st.st_size)
+		return true;
 	file.size = st.st_size;
-	file.lost_tail = expected && indexed_size(folder, name, quiet || !file.size) > file.size;
+	file.lost_tail = expected && has_lost_tail(folder, name, file.size, quiet);
 	if (ctf_stream_probe(metadata, &file, expected ? UINT64_MAX : 1, &first))
 		key = metadata->instance.bits ? g_strdup_printf("%" PRIu64 "/%" PRIu64,
 								first.channel->id, first.instance)
 					      : g_strdup(name);
-	else if (expected && (file.size || file.lost_tail))
+	else if (expected)
 		key = g_strdup(path); /* a stream of its own, which will report the damage */
 	else
 		return true;

@@ -285,6 +285,16 @@ static bool add_clock(struct ctf_metadata *metadata, const struct tsdl_block *bl
 	       *offset > -TIME_MAX && *offset < TIME_MAX;
 }
 
+/* lttng-modules mended this in 2.9.13, 2.10.10 and 2.11.0. */
+static bool ends_packets_early(const struct tsdl_block *env)
+{
+	uint64_t minor = tsdl_number(env, "tracer_minor", UINT64_MAX);
+	uint64_t patch = tsdl_number(env, "tracer_patchlevel", 0);
+
+	return tsdl_number(env, "tracer_major", 0) == 2 &&
+	       (minor < 9 || (minor == 9 && patch < 13) || (minor == 10 && patch < 10));
+}
+
 static bool add_block(struct ctf_metadata *metadata, const struct tsdl_block *block)
 {
 	const struct wanted_slot wanted[] = {
@@ -304,6 +314,7 @@ static bool add_block(struct ctf_metadata *metadata, const struct tsdl_block *bl
 	}
 	if (!strcmp(block->keyword, "env")) {
 		metadata->hostname = keep_safe(metadata, tsdl_text(block, "hostname", ""));
+		metadata->ends_packets_early = ends_packets_early(block);
 		return true;
 	}
 	if (!strcmp(block->keyword, "clock"))

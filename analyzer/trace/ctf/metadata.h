@@ -53,6 +53,7 @@ struct ctf_metadata {
 	struct tsdl *tsdl;
 	const char *uuid, *hostname;
 	int64_t clock_offset;
+	bool ends_packets_early; /* its tracer can give a packet an end before its last events */
 	struct ctf_slot magic, channel_id, instance;
 	unsigned int header_size;
 	GPtrArray *channels;

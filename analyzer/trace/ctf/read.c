@@ -13,6 +13,7 @@
 #define MAX_ELEMENTS 65536
 #define EVENTS_PER_PROGRESS 65536
 #define MAX_LOOKAHEAD_EVENTS 65536
+#define MAX_PACKET_OVERRUN NS_PER_SECOND
 
 struct reader {
 	struct feed *feed;
@@ -31,6 +32,20 @@ static inline uint64_t take_bits(const uint8_t *base, uint64_t origin, uint64_t 
 
 	*at = start + type->bits;
 	return ctf_bits(base, start - origin, type->bits);
+}
+
+/* For an event after its packet's end. Extends the packet, if the tracer is known to do that. */
+static bool extend_packet(struct ctf_stream *s)
+{
+	struct packet_bounds *bounds = &s->packet.bounds;
+	uint64_t over = s->clock - s->packet.clock - (uint64_t)(bounds->end - bounds->begin);
+
+	if (!s->metadata->ends_packets_early || over > MAX_PACKET_OVERRUN ||
+	    bounds->end >= TIME_MAX - (int64_t)over)
+		return false;
+	bounds->end += (int64_t)over;
+	s->out->position.end = bounds->end;
+	return true;
 }
 
 /* Returns what is wrong, or NULL. */
@@ -61,7 +76,9 @@ static inline const char *read_header(struct ctf_stream *s)
 		return "an event is not in the metadata";
 	mask = UINT64_MAX >> (64 - form->time->bits);
 	s->clock += (stamp - s->clock) & mask;
-	if (s->clock - s->packet.clock > (uint64_t)(s->packet.bounds.end - s->packet.bounds.begin))
+	if (s->clock - s->packet.clock >
+		    (uint64_t)(s->packet.bounds.end - s->packet.bounds.begin) &&
+	    !extend_packet(s))
 		return "an event's time is outside its packet";
 	s->time = s->packet.bounds.begin + (int64_t)(s->clock - s->packet.clock);
 	s->event = c->events->pdata[id];
@@ -190,11 +207,10 @@ static void show_progress(const struct reader *r)
 }
 
 /* Reads ahead with a copy of the stream, which leaves the stream itself where it is. */
-static bool look_for_start(void *data, const struct feed_stream *stream, int64_t deadline)
+static bool stream_has_start(struct reader *r, const struct ctf_stream *stream, int64_t deadline)
 {
-	struct feed_stream silent = feed_stream_silent_copy(stream);
-	struct ctf_stream s = *(const struct ctf_stream *)stream->reader_data;
-	struct reader *r = data;
+	struct feed_stream silent = feed_stream_silent_copy(stream->out);
+	struct ctf_stream s = *stream;
 	bool found = false;
 	struct event event;
 
@@ -210,6 +226,16 @@ static bool look_for_start(void *data, const struct feed_stream *stream, int64_t
 	return found;
 }
 
+static bool look_for_start(void *data, int64_t deadline)
+{
+	struct reader *r = data;
+
+	for (unsigned int i = 0; i < r->nr_live; i++)
+		if (stream_has_start(r, r->heap[i], deadline))
+			return true;
+	return false;
+}
+
 static void merge(struct reader *r)
 {
 	struct feed *feed = r->feed;
@@ -221,9 +247,9 @@ static void merge(struct reader *r)
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): nr_live slots are filled. */
 		struct event event = { .class = &s->event->class,
 				       .time = s->time,
-				       .cpu = s->packet.cpu };
+				       .cpu = s->packet.bounds.cpu };
 
-		feed_time(feed, s->time);
+		feed_time(feed, s->out, s->time);
 		if (G_UNLIKELY(!read_body(r, s, &event))) {
 			ctf_stream_damage(s, "an event runs past its packet");
 			s->at = s->packet.content_bits;
@@ -260,7 +286,6 @@ static gboolean add_stream(void *key, void *stream, void *data)
 	struct reader *r = data;
 
 	s->out = feed_add_stream(r->feed, key, channel_use(s->channel));
-	s->out->reader_data = s;
 	for (unsigned int i = 0; i < s->files->len; i++)
 		r->bytes += g_array_index(s->files, struct ctf_file, i).size;
 	g_ptr_array_add(r->streams, s);

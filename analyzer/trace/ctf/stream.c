@@ -100,12 +100,12 @@ static const char *read_packet(struct ctf_stream *s, struct ctf_packet *p)
 		.bounds = {
 			.begin = to_time(m, slot(header, c->begin, 0)),
 			.end = to_time(m, slot(header, c->end, 0)),
+			.cpu = (int)slot(header, c->cpu, UINT32_MAX),
 			.has_sequence = c->sequence.bits,
 			.sequence = slot(header, c->sequence, 0),
 			.discarded = slot(header, c->discarded, 0),
 		},
 		.clock = slot(header, c->begin, 0),
-		.cpu = (int)slot(header, c->cpu, UINT32_MAX),
 	};
 	if (p->content_bits < c->first_event || p->content_bits > p->bytes * 8)
 		return "a packet's sizes are impossible";

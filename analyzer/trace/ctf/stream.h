@@ -19,7 +19,6 @@ struct ctf_packet {
 	struct packet_bounds bounds;
 	uint64_t instance, content_bits, bytes;
 	uint64_t clock; /* its beginning, before the clock's offset is added */
-	int cpu;
 };
 
 struct ctf_stream {

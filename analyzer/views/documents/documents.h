@@ -27,6 +27,8 @@ void interval_print(const struct sample *sample, enum format format);
 
 /* Of struct loss_summary. */
 extern const struct column loss_members[];
+/* Of struct lost_range, for a pause. */
+extern const struct column pause_members[];
 /* "Lost: 0 events, 0 packets.", and a line for each of the first few ranges. */
 void loss_write(FILE *out, const struct loss_summary *lost);
 void loss_write_model(FILE *out, const struct model *model);
@@ -37,10 +39,17 @@ extern const struct column vcpus_time_columns[];
 extern const struct column waited_for_members[];
 
 /* clang-format off */
+/* For a type with a struct loss_summary called `lost`, and a struct period called `period`. */
+#define COVERAGE_MEMBERS(type) \
+	{ MEMBER_AS("complete", type, lost.complete) }, \
+	{ MEMBER_AS("recorded_ns", type, period.recorded_ns) }, \
+	{ ROWS_AS("pauses", type, lost.pauses, pause_members), ONLY_IF(type, lost.pauses) }
+
 /* What every JSON result starts with. */
 #define RESULT_MEMBERS(row_columns) \
 	{ MEMBER(struct result, schema) }, \
 	{ STRUCT_AS("lost", struct result, lost, loss_members) }, \
+	COVERAGE_MEMBERS(struct result), \
 	{ ROWS_AS("rows", struct result, rows, row_columns) }
 
 /* For a type with a struct period called `period`. */
@@ -52,7 +61,9 @@ extern const struct column waited_for_members[];
 /* For a type with a struct owner called `owner`. What follows it is added to each column. */
 #define VM_COLUMNS(type, ...) \
 	{ MEMBER_AS("pid", type, owner.pid), "PID", UNIT_NUMBER, __VA_ARGS__ }, \
-	{ MEMBER_AS("vm", type, owner.vm), "VM", UNIT_TEXT, __VA_ARGS__ }
+	{ MEMBER_AS("vm", type, owner.vm), "VM", UNIT_TEXT, __VA_ARGS__ }, \
+	{ MEMBER_AS("vm_id", type, owner.vm_id), "VM ID", UNIT_NUMBER, .appended = true, \
+	  ONLY_IF(type, owner.shares_process) }
 #define VCPU_COLUMNS(type, ...) \
 	{ MEMBER_AS("vcpu", type, owner.vcpu), "VCPU", UNIT_NUMBER, __VA_ARGS__ }, \
 	{ MEMBER_AS("tid", type, owner.tid), "TID", UNIT_NUMBER, __VA_ARGS__ }

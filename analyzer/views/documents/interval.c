@@ -12,7 +12,7 @@
 
 static const struct column text_columns[] = {
 	VM_COLUMNS(struct report_row),
-	{ ROW(name), "REASON", UNIT_TEXT },
+	{ ROW(label), "REASON", UNIT_TEXT },
 	{ ROW(count), "COUNT", UNIT_NUMBER },
 	{ ROW(per_second), "EXITS/S", UNIT_RATE },
 	{ ROW(mean_ns), "MEAN", UNIT_DURATION, IF(timed) },

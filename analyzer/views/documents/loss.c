@@ -14,6 +14,12 @@ static const struct column range_members[] = {
 	{},
 };
 
+const struct column pause_members[] = {
+	{ MEMBER(struct lost_range, begin_ns) },
+	{ MEMBER(struct lost_range, end_ns) },
+	{},
+};
+
 #define IF_ANY ONLY_IF(struct loss_summary, ranges)
 
 const struct column loss_members[] = {
@@ -30,7 +36,11 @@ static void write_range(FILE *out, const struct lost_range *range)
 	fprintf(out, "  %s to %s: ", time_text(range->begin_ns).text,
 		time_text(range->end_ns).text);
 	if (range->kind == LOSS_DAMAGE)
-		fputs("a damaged file\n", out);
+		fputs("a missing or damaged file\n", out);
+	else if (range->kind == LOSS_PAUSE)
+		fprintf(out, "%s\n", duration_text(range->end_ns - range->begin_ns).text);
+	else if (range->by_bpf)
+		fputs("a BPF program could hide an event\n", out);
 	else if (range->kind == LOSS_GAP)
 		fputs("an event could not be recorded\n", out);
 	else if (!range->count)
@@ -39,32 +49,47 @@ static void write_range(FILE *out, const struct lost_range *range)
 		fprintf(out, "%" PRIu64 " %s\n", range->count, range->kind_name);
 }
 
-void loss_write(FILE *out, const struct loss_summary *lost)
+static void write_ranges(FILE *out, const GArray *ranges)
 {
-	unsigned int count = lost->ranges ? lost->ranges->len : 0;
 	int64_t end = 0;
 
-	fprintf(out, "Lost: %" PRIu64 " events, %" PRIu64 " packets", lost->events, lost->packets);
-	if (lost->gaps)
-		fprintf(out, ", %" PRIu64 " gaps in recording", lost->gaps);
-	if (lost->damaged)
-		fprintf(out, ", %" PRIu64 " damaged stretches", lost->damaged);
-	fputs(count ? ". Counts may be low, and no duration spans these times:\n" : ".\n", out);
-	for (unsigned int i = 0; i < count; i++) {
-		const struct lost_range *range = row_at(lost->ranges, i);
+	for (unsigned int i = 0; i < ranges->len; i++) {
+		const struct lost_range *range = row_at(ranges, i);
 
 		if (i < MAX_RANGES_SHOWN)
 			write_range(out, range);
 		end = MAX(end, range->end_ns);
 	}
-	if (count > MAX_RANGES_SHOWN)
-		fprintf(out, "  and %u more, until %s\n", count - MAX_RANGES_SHOWN,
+	if (ranges->len > MAX_RANGES_SHOWN)
+		fprintf(out, "  and %u more, until %s\n", ranges->len - MAX_RANGES_SHOWN,
 			time_text(end).text);
+}
+
+void loss_write(FILE *out, const struct loss_summary *lost)
+{
+	if (lost->pauses) {
+		fputs("Tracing was paused at these times, which are in no rate or duration:\n", out);
+		write_ranges(out, lost->pauses);
+	}
+	if (!lost->complete)
+		fputs("The trace is incomplete: events may be missing that LTTng did not count.\n",
+		      out);
+	fprintf(out, "Lost: %" PRIu64 " events, %" PRIu64 " packets", lost->events, lost->packets);
+	if (lost->gaps)
+		fprintf(out, ", %" PRIu64 " gaps in recording", lost->gaps);
+	if (lost->damaged)
+		fprintf(out, ", %" PRIu64 " damaged stretches", lost->damaged);
+	if (!lost->ranges || !lost->ranges->len) {
+		fputs(".\n", out);
+		return;
+	}
+	fputs(". Counts may be low, and exits untimed, at these times:\n", out);
+	write_ranges(out, lost->ranges);
 }
 
 void loss_write_model(FILE *out, const struct model *model)
 {
-	struct loss_summary lost = loss_summarize(&model->loss);
+	struct loss_summary lost = loss_of_model(model);
 
 	loss_write(out, &lost);
 	loss_summary_clear(&lost);

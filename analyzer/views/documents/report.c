@@ -36,8 +36,16 @@ static const struct column columns[] = {
 	{ ROW(p99_ns) },
 	{ ROW(max_ns) },
 	{ ROW(polling_ns), IF(has_halt_parts) },
-	{ ROW(asleep_ns), IF(has_halt_parts) },
+	{ ROW(asleep_ns), .shape = SHAPE_NESTED },
+	/* CSV was released with this column here, and only in a table with halts. */
+	{ ROW(asleep_ns), .shape = SHAPE_FLAT, IF(beside_halts) },
 	{ ROW(handling_ns), IF(has_halt_parts) },
+	{ ROW(nested), .appended = true },
+	{ ROW(kvm_ns), .appended = true },
+	{ ROW(vmm_ns), .appended = true },
+	{ ROW(preempted_ns), .appended = true },
+	{ ROW(unknown_ns), .appended = true },
+	{ ROW(asleep_ns), .shape = SHAPE_FLAT, .appended = true, IF(beside_no_halt) },
 	{ ROWS_AS("histogram", struct report_row, histogram, bucket_members), IF(histogram) },
 	{ ROW(per_second), .shape = SHAPE_NESTED, IF(has_rate) },
 	{ ROW(open), .shape = SHAPE_NESTED, IF(has_rate) },
@@ -50,6 +58,7 @@ static const struct column members[] = {
 	{ MEMBER(struct report_result, event) },
 	PERIOD_MEMBERS(struct result),
 	{ MEMBER(struct report_result, unseen) },
+	{ MEMBER(struct report_result, lost_exits) },
 	{},
 };
 
@@ -58,7 +67,7 @@ static const struct column text_columns[] = {
 	{ ROW(host), "HOST", UNIT_TEXT },
 	VM_COLUMNS(struct report_row),
 	VCPU_COLUMNS(struct report_row),
-	{ ROW(name), "NAME", UNIT_TEXT },
+	{ ROW(label), "NAME", UNIT_TEXT },
 	{ ROW(count), "COUNT", UNIT_NUMBER },
 	{ ROW(count_percent), "COUNT%", UNIT_PERCENT },
 	{ ROW(total_ns), "TIME", UNIT_DURATION, IF(timed) },
@@ -82,7 +91,7 @@ static void append_id(GString *title, const char *what, struct optional_int id)
 
 static void write_histogram(FILE *out, const struct report_row *row)
 {
-	g_autoptr(GString) title = g_string_new(row->name);
+	g_autoptr(GString) title = g_string_new(row->label);
 	const struct report_bucket *buckets;
 	uint64_t most = 1;
 
@@ -124,12 +133,15 @@ static void write_text(FILE *out, const void *data)
 		g_array_append_vals(row->halt ? halts : work, row, 1);
 	}
 	fprintf(out, "%" PRIu64 " %s in %s, %" PRIu64 " timed.\n", count, report->counted,
-		duration_text(report->common.period.duration_ns).text, timed);
+		duration_text(report->common.period.recorded_ns).text, timed);
 	if (report->unseen)
 		fprintf(out,
 			"Unseen exits: %" PRIu64
-			". KVM entered the guest again without tracing an exit.\n",
+			". They took place, and no tracepoint showed them.\n",
 			report->unseen);
+	if (report->lost_exits)
+		fprintf(out, "Lost exits: %" PRIu64 ". KVM counted them while events were lost.\n",
+			report->lost_exits);
 	if (work->len) {
 		fputc('\n', out);
 		table_write(out, work, text_columns);

@@ -88,8 +88,9 @@ function timeline(view, color) {
   if (!view.series.length) return [note('No exits.')];
   const [width, height, left, right, top, bottom] = [1120, 210, 72, 1095, 8, 188];
   const totals = view.series[0].counts.map((_, bin) => sum(view.series.map((s) => s.counts[bin])));
-  const perSecond = 1e9 / view.bin_ns;
-  const peak = Math.max(...totals) * perSecond;
+  // A sliver of a bin, with one exit in it, would dwarf the others.
+  const perSecond = (bin) => 1e9 / Math.max(view.recorded_ns[bin], view.bin_ns / 10);
+  const peak = Math.max(...totals.map((total, bin) => total * perSecond(bin)));
   const span = totals.length * view.bin_ns;
   const x = (ns) => left + (right - left) * ns / span;
   const y = (rate) => bottom - (bottom - top) * rate / peak;
@@ -111,7 +112,7 @@ function timeline(view, color) {
     const lines = [`At ${duration(bin * view.bin_ns, 4)}, in ${duration(view.bin_ns)}:`];
     let below = 0;
     for (const series of view.series.filter((s) => s.counts[bin])) {
-      const rate = series.counts[bin] * perSecond;
+      const rate = series.counts[bin] * perSecond(bin);
       below += rate;
       chart.append(svg('rect', {...bar, y: y(below), height: bottom - y(rate), fill: color(series)}));
       lines.push(`${series.name}: ${number(series.counts[bin])}`);
@@ -207,7 +208,7 @@ const slowest = (view) => [table([
 function showView(view) {
   const colors = seriesColors(view);
   const color = (row) => colors.get(row.id) ?? GREY;
-  show('about', [`${counted(view.exits, 'exit')} in ${duration(data.duration_ns)}`,
+  show('about', [`${counted(view.exits, 'exit')} in ${duration(data.recorded_ns)}`,
     `from ${data.begin}`, data.isa].filter(Boolean).join(' · '));
   show('timeline', ...timeline(view, color));
   show('reasons', ...reasons(view, color));
@@ -219,9 +220,9 @@ function showLoss() {
   const parts = [['events', 'discarded event'], ['packets', 'missing packet'],
     ['gaps', 'recording gap'], ['damaged', 'damaged file']]
       .filter(([key]) => data.lost[key]).map(([key, noun]) => counted(data.lost[key], noun));
-  if (!parts.length && !data.lost.ranges.length) return;
+  if (!parts.length && !data.lost.ranges.length && data.complete) return;
   show('loss', `The trace is incomplete: ${parts.join(', ') || 'events were lost'}. ` +
-      'Counts are too low in the ranges marked in red, and exits across them are not timed.');
+      'Counts are too low in the ranges marked in red, and exits across them may not be timed.');
   document.getElementById('loss').hidden = false;
 }
 

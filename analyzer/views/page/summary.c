@@ -71,11 +71,14 @@ static void put_rows(json_object *view, const char *key, const struct result *re
 static void put_activity(json_object *view, struct analysis *analysis, int64_t pid)
 {
 	struct activity_result *activity = activity_result(analysis, pid);
-	json_object *all_series;
+	json_object *all_series, *recorded;
 
 	json_object_object_add(view, "slowest",
 			       json_from_rows(activity->slowest, slow_exit_members));
 	put_uint(view, "bin_ns", activity->bin_ns);
+	recorded = put_array(view, "recorded_ns");
+	for (unsigned int bin = 0; bin < activity->nr_bins; bin++)
+		json_object_array_add(recorded, json_object_new_uint64(activity->recorded_ns[bin]));
 	all_series = put_array(view, "series");
 	for (unsigned int i = 0; i < activity->common.rows->len; i++) {
 		const struct activity_row *row = row_at(activity->common.rows, i);
@@ -173,7 +176,7 @@ static void put_views(json_object *summary, const struct sources *sources)
 /* Ranges too close for the chart to tell apart become one. */
 static void put_loss(json_object *summary, const struct model *model)
 {
-	struct loss_summary loss = loss_summarize(&model->loss);
+	struct loss_summary loss = loss_of_model(model);
 	int64_t near = (model->end - model->begin) / MAX_LOST_RANGES, until = 0;
 	json_object *lost = json_from_struct(&loss, loss_members);
 	json_object *marks = put_array(lost, "ranges"), *mark = NULL;
@@ -209,6 +212,9 @@ static json_object *summarize(const struct sources *sources, const GError *no_vc
 	put_text(summary, "isa", model->names->isa);
 	put_text(summary, "begin", time_text(model->begin).text);
 	put_int(summary, "duration_ns", MAX(model->end - model->begin, 0));
+	put_uint(summary, "recorded_ns", model_recorded_ns(model, NULL));
+	json_object_object_add(summary, "complete",
+			       json_object_new_boolean(model_is_complete(model)));
 	put_text(summary, "no_vcpus", no_vcpus ? no_vcpus->message : NULL);
 	json_object_object_add(summary, missing.key,
 			       sources->vcpus ? json_from_cell(&missing, sources->vcpus) : NULL);
