@@ -145,10 +145,10 @@ bool accesses_check(const struct analysis *analysis, GError **err)
 	return model_require_guests(analysis->model, err);
 }
 
-char *accesses_row_name(struct model *model, const struct tally_key *key)
+void accesses_name_row(struct report *report, const struct tally_key *key, struct row_names *names)
 {
 	const char *access = access_name(key->access);
 
-	return g_strdup_printf("0x%" PRIx64 "%s%s", key->id, access ? " " : "",
-			       access ? access : "");
+	names->name = g_strdup_printf("0x%" PRIx64 "%s%s", key->id, access ? " " : "",
+				      access ? access : "");
 }

@@ -34,12 +34,12 @@ struct access_format {
 	.title = its_title, \
 	.counted = its_name " events", \
 	.start = accesses_start, \
-	.row_name = accesses_row_name }
+	.name_row = accesses_name_row }
 /* clang-format on */
 
 void accesses_start(struct report *report);
 bool accesses_check(const struct analysis *analysis, GError **err);
 /* "0x608 read" */
-char *accesses_row_name(struct model *model, const struct tally_key *key);
+void accesses_name_row(struct report *report, const struct tally_key *key, struct row_names *names);
 
 #endif

@@ -55,6 +55,7 @@ struct need {
 
 /* To name VMs and tasks. */
 #define NEEDS_OF_NAMES \
+	{ .event = SCHEMA_EVENT_VM, .level = NEED_OPTIONAL, .recorded = IN_EVERY_RECORDING }, \
 	{ .event = "lttng_statedump_process_state", .level = NEED_OPTIONAL }, \
 	{ .event = "sched_process_exec", .level = NEED_OPTIONAL }, \
 	{ .event = "sched_process_exit", .level = NEED_OPTIONAL }, \

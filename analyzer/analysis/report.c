@@ -30,6 +30,22 @@ struct analysis *report_add(struct pass *pass, const struct report_options *opti
 	return &report->analysis;
 }
 
+bool report_prepare(struct analysis *analysis, struct trace *trace, GError **err)
+{
+	struct report *report = (struct report *)analysis;
+
+	return !report->kind->prepare || report->kind->prepare(report, trace, err);
+}
+
+const struct vm *report_vm_of(const struct report *report, const struct tally_key *key)
+{
+	const struct model *model = report->analysis.model;
+
+	if (report->options.by == BY_VCPU)
+		return ((const struct vcpu *)model->vcpus->pdata[key->group])->vm;
+	return model->vms->pdata[key->group];
+}
+
 void report_deinit(struct analysis *analysis)
 {
 	struct report *report = (struct report *)analysis;

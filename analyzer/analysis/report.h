@@ -18,7 +18,16 @@
 /* clang-format on */
 
 struct report;
+struct report_row;
 struct tally_key;
+
+/* What a row is called, in safe text that the report frees. Tallies that agree in it are one row.
+ */
+struct row_names {
+	char *name;
+	char *symbol, *device; /* may be NULL */
+	bool has_no_id; /* tallies of different ids may add up under this name */
+};
 
 struct report_kind {
 	struct analysis_type type; /* see REPORT_TYPE() */
@@ -26,10 +35,19 @@ struct report_kind {
 	const char *counted; /* "ioport events" */
 	/* Observes the model, and calls report_count() for what it sees. */
 	void (*start)(struct report *report);
-	/* After reading: a row's name, which the caller frees. */
-	char *(*row_name)(struct model *model, const struct tally_key *key);
-	/* May be NULL. */
+	/* After reading. */
+	void (*name_row)(struct report *report, const struct tally_key *key,
+			 struct row_names *names);
+	/* An id can mean something else in each VM, so report_vm_of() works for every key. */
+	bool per_vm;
+
+	/* The rest may be NULL. This reads the user's files, after start() and before the trace. */
+	bool (*prepare)(struct report *report, struct trace *trace, GError **err);
 	bool (*is_halt)(struct model *model, const struct tally_key *key);
+	/* Fills in the members that only this kind's rows have. Called for each tally in the row.
+	 */
+	void (*describe)(struct report *report, const struct tally_key *key, struct result *result,
+			 struct report_row *row);
 };
 
 #define DECLARE_REPORT_KIND(name) extern const struct report_kind name##_report;
@@ -63,6 +81,8 @@ struct report_options {
 	int by; /* enum report_by */
 	int sort; /* enum report_sort */
 	bool histogram;
+	int64_t limit; /* the most rows to keep of each group, its halts apart; 0: all */
+	GPtrArray *maps, *symbols, *guests; /* each of VM:FILE; see model/vm_files.h */
 };
 
 struct report_bucket {
@@ -77,6 +97,7 @@ struct report_row {
 	struct optional_uint id; /* unknown in the row of "others" */
 	const char *access; /* "read", "write", "hyper-v" or NULL */
 	bool halt, nested;
+	const char *symbol, *device; /* NULL if there is no such name */
 	const char *label; /* for people: the name, and whether it is nested */
 	uint64_t count, timed;
 	double count_percent, time_percent; /* of the halts for a halt, and else of the rest */
@@ -97,9 +118,13 @@ struct report_result {
 	struct result common; /* rows of struct report_row */
 	const char *event, *counted; /* from its kind */
 	uint64_t unseen, lost_exits; /* see struct vcpu */
+	uint64_t count, timed; /* of all rows, those past the limit too */
+	uint64_t rows_left_out;
 };
 
 struct analysis *report_add(struct pass *pass, const struct report_options *options);
+/* Call this before reading, if the options name files. */
+bool report_prepare(struct analysis *report, struct trace *trace, GError **err);
 /* Forgets what was counted, for a view that shows one interval at a time. */
 void report_reset(struct analysis *report);
 struct report_result *report_result(struct analysis *report);

@@ -4,11 +4,18 @@
 
 #include "analysis/tally.h"
 
+/* One of the tallies that a row adds up. */
+struct part {
+	struct report *report;
+	const struct tally_key *key;
+};
+
 /* A row in the making. */
 struct draft {
 	struct model *model;
 	unsigned int trace;
-	char *name;
+	struct row_names names;
+	GArray *parts;
 	bool is_halt;
 	unsigned int group;
 	/* Which states every trace in the row can tell apart. */
@@ -18,6 +25,13 @@ struct draft {
 	uint64_t rank;
 };
 
+static void clear_names(struct row_names *names)
+{
+	g_free(names->name);
+	g_free(names->symbol);
+	g_free(names->device);
+}
+
 static void free_draft(void *data)
 {
 	struct draft *row = data;
@@ -25,15 +39,19 @@ static void free_draft(void *data)
 	if (row->sum)
 		histogram_clear(&row->sum->durations);
 	g_free(row->sum);
-	g_free(row->name);
+	clear_names(&row->names);
+	g_array_unref(row->parts);
 	g_free(row);
 }
 
-static char *name_of(const struct report *report, const struct tally_key *key)
+static struct row_names names_of(struct report *report, const struct tally_key *key)
 {
+	struct row_names names = {};
+
 	if (key->access == ACCESS_OTHERS)
-		return g_strdup("others");
-	return report->kind->row_name(report->analysis.model, key);
+		return (struct row_names){ .name = g_strdup("others"), .has_no_id = true };
+	report->kind->name_row(report, key, &names);
+	return names;
 }
 
 static bool is_halt(const struct report *report, const struct tally_key *key)
@@ -47,7 +65,7 @@ static unsigned int group_of(const struct report *report, const struct tally_key
 	const struct vcpu *vcpu;
 
 	if (report->options.by != BY_VCPU)
-		return key->group;
+		return report->options.by == BY_VM ? key->group : 0;
 	vcpu = report->analysis.model->vcpus->pdata[key->group];
 	return vcpu->part_of ? vcpu->part_of->index : vcpu->index;
 }
@@ -60,8 +78,7 @@ static void note_events(struct draft *row, const struct model *model)
 }
 
 /* Traces are matched by name as well as id: each vendor has its own numbers. */
-static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *report,
-		    unsigned int trace)
+static void collect(GPtrArray *rows, GHashTable *by_name, struct report *report, unsigned int trace)
 {
 	struct model *model = report->analysis.model;
 	int by = report->options.by;
@@ -70,13 +87,16 @@ static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *r
 
 	g_hash_table_iter_init(&iter, report->tallies);
 	while (g_hash_table_iter_next(&iter, (void **)&tally, NULL)) {
-		g_autofree char *name = name_of(report, &tally->key);
+		struct row_names names = names_of(report, &tally->key);
+		struct part part = { report, &tally->key };
 		unsigned int group = group_of(report, &tally->key);
 		bool halt = is_halt(report, &tally->key);
 		g_autofree char *key = g_strdup_printf(
-			"%s\n%u/%u/%d/%d/%" PRIu64 "\n%s", by == BY_HOST ? model->hostname : "",
+			"%s\n%u/%u/%d/%d/%" PRIu64 "\n%s\n%s\n%s",
+			by == BY_HOST ? model->hostname : "",
 			by == BY_VM || by == BY_VCPU ? trace : 0, group, halt,
-			tally->key.marks & MARK_NESTED, tally->key.id, name);
+			tally->key.marks & MARK_NESTED, names.has_no_id ? 0 : tally->key.id,
+			names.name, names.symbol ?: "", names.device ?: "");
 		struct draft *row = g_hash_table_lookup(by_name, key);
 
 		if (row) {
@@ -88,13 +108,16 @@ static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *r
 			tally_merge(row->sum, tally);
 			row->tally = row->sum;
 			note_events(row, model);
+			g_array_append_val(row->parts, part);
+			clear_names(&names);
 			continue;
 		}
 		row = g_new(struct draft, 1);
 		*row = (struct draft){
 			.model = model,
 			.trace = trace,
-			.name = g_steal_pointer(&name),
+			.names = names,
+			.parts = g_array_new(false, false, sizeof(part)),
 			.is_halt = halt,
 			.group = group,
 			.knows_halts = true,
@@ -103,6 +126,7 @@ static void collect(GPtrArray *rows, GHashTable *by_name, const struct report *r
 			.tally = tally,
 		};
 		g_ptr_array_add(rows, row);
+		g_array_append_val(row->parts, part);
 		note_events(row, model);
 		g_hash_table_insert(by_name, g_steal_pointer(&key), row);
 	}
@@ -155,8 +179,7 @@ static int compare_groups(const struct draft *a, const struct draft *b, enum rep
 		return hosts;
 	if (a->trace != b->trace)
 		return COMPARE(a->trace, b->trace);
-	return by == BY_VM ? vm_compare(vm_of(a), vm_of(b))
-			   : vcpu_compare(vcpu_of(a), vcpu_of(b));
+	return by == BY_VM ? vm_compare(vm_of(a), vm_of(b)) : vcpu_compare(vcpu_of(a), vcpu_of(b));
 }
 
 static int compare_rows(const void *left, const void *right, void *options)
@@ -167,7 +190,11 @@ static int compare_rows(const void *left, const void *right, void *options)
 	if (!order)
 		order = COMPARE(b->rank, a->rank);
 	if (!order)
-		order = strcmp(a->name, b->name);
+		order = strcmp(a->names.name, b->names.name);
+	if (!order)
+		order = g_strcmp0(a->names.device, b->names.device);
+	if (!order)
+		order = g_strcmp0(a->names.symbol, b->names.symbol);
 	if (!order)
 		order = COMPARE(is_nested(a), is_nested(b));
 	if (!order)
@@ -237,12 +264,14 @@ static struct report_row *add_row(struct result *result, const struct draft *dra
 	*row = (struct report_row){
 		.has_vm = options->by == BY_VM || options->by == BY_VCPU,
 		.has_vcpu = options->by == BY_VCPU,
-		.name = result_text(result, draft->name),
-		.id = optional_uint(tally->key.access != ACCESS_OTHERS, tally->key.id),
-		.access = access_name(tally->key.access),
+		.name = result_text(result, draft->names.name),
+		.symbol = result_text(result, draft->names.symbol),
+		.device = result_text(result, draft->names.device),
+		.id = optional_uint(!draft->names.has_no_id, tally->key.id),
+		.access = draft->names.has_no_id ? NULL : access_name(tally->key.access),
 		.halt = draft->is_halt,
 		.nested = is_nested(draft),
-		.label = result_printf(result, "%s%s", draft->name,
+		.label = result_printf(result, "%s%s", draft->names.name,
 				       is_nested(draft) ? " (nested)" : ""),
 		.count = tally->count,
 		.timed = h->count,
@@ -261,6 +290,12 @@ static struct report_row *add_row(struct result *result, const struct draft *dra
 		row->owner = owner_of_vcpu(result, draft->model, vcpu_of(draft));
 	else if (row->has_vm)
 		row->owner = owner_of_vm(result, draft->model, vm_of(draft));
+	for (unsigned int i = 0; i < draft->parts->len; i++) {
+		const struct part *part = &g_array_index(draft->parts, struct part, i);
+
+		if (part->report->kind->describe && part->key->access != ACCESS_OTHERS)
+			part->report->kind->describe(part->report, part->key, result, row);
+	}
 	return row;
 }
 
@@ -337,10 +372,11 @@ struct report_result *report_merge(struct analysis *const *reports, unsigned int
 	struct report_result *result = create_result(reports, nr_reports);
 	struct report_options *options = &((struct report *)reports[0])->options;
 	struct totals totals[2] = {}; /* by is_halt */
+	int64_t in_group[2] = {};
 
 	for (unsigned int i = 0; i < nr_reports; i++) {
 		tallies_trim((struct report *)reports[i]);
-		collect(drafts, by_name, (const struct report *)reports[i], i);
+		collect(drafts, by_name, (struct report *)reports[i], i);
 	}
 	for (unsigned int i = 0; i < drafts->len; i++) {
 		struct draft *draft = drafts->pdata[i];
@@ -348,13 +384,21 @@ struct report_result *report_merge(struct analysis *const *reports, unsigned int
 		draft->rank = rank_of(draft->tally, options->sort);
 		totals[draft->is_halt].count += draft->tally->count;
 		totals[draft->is_halt].time += draft->tally->durations.total;
+		result->count += draft->tally->count;
+		result->timed += draft->tally->durations.count;
 	}
 	g_ptr_array_sort_with_data(drafts, compare_rows, options);
 	for (unsigned int i = 0; i < drafts->len; i++) {
 		const struct draft *draft = drafts->pdata[i];
-		struct report_row *row =
-			add_row(&result->common, draft, options, &totals[draft->is_halt]);
+		struct report_row *row;
 
+		if (i && compare_groups(drafts->pdata[i - 1], draft, options->by))
+			memset(in_group, 0, sizeof(in_group));
+		if (options->limit && in_group[draft->is_halt]++ >= options->limit) {
+			result->rows_left_out++;
+			continue;
+		}
+		row = add_row(&result->common, draft, options, &totals[draft->is_halt]);
 		if (options->by == BY_HOST || (options->by != BY_ALL && nr_reports > 1))
 			row->host = result_text(&result->common, draft->model->hostname);
 	}

@@ -33,8 +33,12 @@ static void *work(void *data)
 	struct batch *batch = data;
 	unsigned int i;
 
-	while ((i = g_atomic_int_add(&batch->next, 1)) < batch->count)
-		pass_read(batch->jobs[i].pass, batch->jobs[i].trace, &batch->jobs[i].error);
+	while ((i = g_atomic_int_add(&batch->next, 1)) < batch->count) {
+		struct job *job = &batch->jobs[i];
+
+		if (report_prepare(job->report, job->trace, &job->error))
+			pass_read(job->pass, job->trace, &job->error);
+	}
 	return NULL;
 }
 
@@ -76,17 +80,14 @@ static unsigned int check_all(const struct batch *batch, struct analysis **repor
 	return usable;
 }
 
-struct report_result *report_run(char *const *paths, int nr_paths, const struct filter *filter,
-				 const struct report_options *options, GError **err)
+static struct report_result *run_batch(const GPtrArray *traces, const struct filter *filters,
+				       const struct report_options *options, GError **err)
 {
-	g_autoptr(GPtrArray) traces = traces_open(paths, nr_paths, err);
 	struct analysis **reports;
 	struct report_result *result = NULL;
 	struct batch batch = {};
 	unsigned int usable;
 
-	if (!traces || !filter_resolve(filter, (struct trace **)traces->pdata, traces->len, err))
-		return NULL;
 	batch.count = traces->len;
 	batch.jobs = g_new0(struct job, batch.count);
 	reports = g_new(struct analysis *, batch.count);
@@ -94,7 +95,7 @@ struct report_result *report_run(char *const *paths, int nr_paths, const struct 
 		struct job *job = &batch.jobs[i];
 
 		*job = (struct job){ .trace = traces->pdata[i],
-				     .pass = pass_create(filter),
+				     .pass = pass_create(&filters[i]),
 				     .batch = &batch };
 		job->pass->model->progress = show_progress;
 		job->pass->model->progress_data = job;
@@ -110,5 +111,21 @@ struct report_result *report_run(char *const *paths, int nr_paths, const struct 
 	}
 	g_free(reports);
 	g_free(batch.jobs);
+	return result;
+}
+
+struct report_result *report_run(char *const *paths, int nr_paths, const struct filter *filter,
+				 const struct report_options *options, GError **err)
+{
+	g_autoptr(GPtrArray) traces = traces_open(paths, nr_paths, err);
+	g_autofree struct filter *filters = traces ? g_new(struct filter, traces->len) : NULL;
+	struct report_result *result = NULL;
+
+	if (!traces)
+		return NULL;
+	if (filter_resolve(filter, (struct trace **)traces->pdata, traces->len, filters, err))
+		result = run_batch(traces, filters, options, err);
+	for (unsigned int i = 0; i < traces->len; i++)
+		g_clear_pointer(&filters[i].pids, g_array_unref);
 	return result;
 }

@@ -70,6 +70,8 @@ void tallies_init(struct report *report);
 void tallies_trim(struct report *report);
 /* Finds or adds a tally, without the cache. */
 struct tally *report_find_tally(struct report *report, const struct tally_key *key);
+/* Only for a kind with `per_vm`. */
+const struct vm *report_vm_of(const struct report *report, const struct tally_key *key);
 /* "read", "write" or "hyper-v"; else NULL. */
 const char *access_name(enum access access);
 
@@ -90,7 +92,7 @@ static inline struct tally *report_count(struct report *report, const struct vcp
 
 	if (report->options.by == BY_VCPU)
 		key.group = vcpu->index;
-	else if (report->options.by == BY_VM)
+	else if (report->options.by == BY_VM || report->kind->per_vm)
 		key.group = vcpu->vm->index;
 	cached = &report->cache[tally_key_hash(&key) % TALLY_CACHE];
 	if (!*cached || memcmp(&(*cached)->key, &key, sizeof(key)) != 0)

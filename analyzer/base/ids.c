@@ -3,10 +3,15 @@
 
 #include <inttypes.h>
 
+GArray *ids_create(void)
+{
+	return g_array_new(false, false, sizeof(int64_t));
+}
+
 void ids_add(GArray **ids, int64_t id)
 {
 	if (!*ids)
-		*ids = g_array_new(false, false, sizeof(id));
+		*ids = ids_create();
 	if (!ids_select(*ids, id))
 		g_array_append_val(*ids, id);
 }

@@ -21,6 +21,8 @@ static inline bool ids_select(const GArray *ids, int64_t id)
 	return false;
 }
 
+/* A choice of no id. */
+GArray *ids_create(void);
 /* Makes the array if *ids is NULL. An id is kept once. */
 void ids_add(GArray **ids, int64_t id);
 /* Adds "1", "1,2" or "1 2", as pidof and pgrep print them. Each is from `min` to INT32_MAX. */

@@ -15,6 +15,8 @@
 
 /* `filter` is a struct filter. */
 #define FILTER_OPTIONS(filter) \
+	{ .name = "vm", .type = OPTION_LIST, .value = &(filter).vms, .argument = "NAME", \
+	  .help = "only the VMs of these names; repeat it, or give a list" }, \
 	{ .name = "pid", .type = OPTION_IDS, .value = &(filter).pids, .argument = "PID", \
 	  .help = "only the VMs of these processes; repeat it, or give a list" }, \
 	{ .name = "vcpu", .type = OPTION_IDS, .value = &(filter).vcpus, .argument = "ID", \

@@ -34,6 +34,7 @@ static const struct handler *const handlers[] = {
 	&fork_handler,
 	&exec_handler,
 	&task_exit_handler,
+	&vm_row_handler,
 	/* gaps.c */
 	&gap_handler,
 	/* reasons.c */

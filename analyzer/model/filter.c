@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "model/model.h"
+#include "model/vm_list.h"
 
-#define MAX_LISTED 20
 /* The difference between nanoseconds since the epoch and a coarser unit is a factor of 1,000. */
 #define WRONG_UNIT_FACTOR 100
 
@@ -18,7 +18,7 @@ struct search {
 	const struct filter *filter;
 	struct model *model;
 	GHashTable *runners; /* a set of struct runner */
-	GTree *vms; /* pid -> its name, which may be NULL */
+	GTree *vms; /* see vm_list.h */
 	GArray *found_pids, *found_vcpus; /* those of the filter's that have been seen; or NULL */
 };
 
@@ -36,12 +36,6 @@ static guint hash_runner(const void *key)
 static gboolean equal_runners(const void *a, const void *b)
 {
 	return !memcmp(a, b, sizeof(struct runner));
-}
-
-static int compare_ids(const void *a, const void *b, void *unused)
-{
-	return (GPOINTER_TO_INT(a) > GPOINTER_TO_INT(b)) -
-	       (GPOINTER_TO_INT(a) < GPOINTER_TO_INT(b));
 }
 
 static bool found_all(const GArray *wanted, const GArray *found)
@@ -72,8 +66,6 @@ static void note(struct search *search, struct runner runner)
 	if (g_hash_table_contains(search->runners, &runner))
 		return;
 	g_hash_table_add(search->runners, g_memdup2(&runner, sizeof(runner)));
-	if (runner.pid)
-		g_tree_insert(search->vms, GINT_TO_POINTER(runner.pid), NULL);
 	match(search, &runner);
 	search->model->stop = is_over(search);
 }
@@ -119,12 +111,7 @@ static bool search_trace(struct search *search, struct trace *trace, GError **er
 		return false;
 	for (unsigned int i = 0; i < model->vcpus->len; i++)
 		note_vcpu(search, model->vcpus->pdata[i]);
-	for (GTreeNode *vm = g_tree_node_first(search->vms); vm; vm = g_tree_node_next(vm)) {
-		const char *name = model_vm_name(model, GPOINTER_TO_INT(g_tree_node_key(vm)));
-
-		if (name)
-			g_tree_insert(search->vms, g_tree_node_key(vm), g_strdup(name));
-	}
+	vm_list_add(search->vms, model);
 	return true;
 }
 
@@ -150,27 +137,9 @@ static void follow_threads(struct search *search)
 		match(search, runner);
 }
 
-/* "160 (web01), 738", from a tree of ids and names. */
-static char *list_ids(GTree *ids)
-{
-	GString *text = g_string_new(NULL);
-	int count = 0;
-
-	for (GTreeNode *n = g_tree_node_first(ids); n && count < MAX_LISTED;
-	     n = g_tree_node_next(n)) {
-		g_string_append_printf(text, "%s%d", count++ ? ", " : "",
-				       GPOINTER_TO_INT(g_tree_node_key(n)));
-		if (g_tree_node_value(n))
-			g_string_append_printf(text, " (%s)", (char *)g_tree_node_value(n));
-	}
-	if (count < g_tree_nnodes(ids))
-		g_string_append_printf(text, " and %d more", g_tree_nnodes(ids) - count);
-	return g_string_free(text, false);
-}
-
 static GTree *vcpus_of_chosen_vms(const struct search *search)
 {
-	GTree *ids = g_tree_new_with_data(compare_ids, NULL);
+	GTree *ids = vm_list_create();
 	const struct runner *runner;
 	GHashTableIter iter;
 
@@ -186,7 +155,7 @@ static GTree *vcpus_of_chosen_vms(const struct search *search)
 static bool check_found(const char *path, const char *what, const GArray *wanted,
 			const GArray *found, GTree *present, GError **err)
 {
-	g_autofree char *there = list_ids(present), *absent = NULL, *message = NULL;
+	g_autofree char *there = vm_list_text(present), *absent = NULL, *message = NULL;
 	g_autoptr(GArray) missing = NULL;
 
 	for (unsigned int i = 0; wanted && i < wanted->len; i++)
@@ -195,8 +164,7 @@ static bool check_found(const char *path, const char *what, const GArray *wanted
 	if (!missing)
 		return true;
 	absent = ids_text(missing);
-	message = g_strdup_printf("%s has no %s %s. %s%s", path, what, absent,
-				  *there ? "It has " : "It names none at all", there);
+	message = g_strdup_printf("%s has no %s %s. %s", path, what, absent, there);
 	if (!found)
 		return error_set(err, "%s", message);
 	warning("%s", message);
@@ -216,12 +184,12 @@ static bool check_search(const struct search *search, const char *path, GError *
 			   search->found_vcpus, vcpus, err);
 }
 
-bool filter_resolve(const struct filter *filter, struct trace *const *traces,
-		    unsigned int nr_traces, GError **err)
+static bool find_ids(const struct filter *filter, struct trace *const *traces,
+		     unsigned int nr_traces, GError **err)
 {
 	g_autoptr(GHashTable) runners =
 		g_hash_table_new_full(hash_runner, equal_runners, g_free, NULL);
-	g_autoptr(GTree) vms = g_tree_new_full(compare_ids, NULL, NULL, g_free);
+	g_autoptr(GTree) vms = vm_list_create();
 	struct search search = { .filter = filter, .runners = runners, .vms = vms };
 	bool ok = true;
 
@@ -237,11 +205,69 @@ bool filter_resolve(const struct filter *filter, struct trace *const *traces,
 	return ok;
 }
 
-struct trace *filter_open_trace(const struct filter *filter, const char *path, GError **err)
+static void add_ids(GArray **into, const GArray *ids, unsigned int first)
+{
+	for (unsigned int i = first; ids && i < ids->len; i++)
+		ids_add(into, ids_at(ids, i));
+}
+
+bool filter_resolve(const struct filter *filter, struct trace *const *traces,
+		    unsigned int nr_traces, struct filter *each, GError **err)
+{
+	g_autoptr(GArray) numbers = NULL, all = NULL;
+	struct filter whole = *filter;
+	unsigned int nr_asked;
+
+	for (unsigned int i = 0; i < nr_traces; i++) {
+		each[i] = *filter;
+		each[i].vms = NULL;
+		each[i].pids = filter->pids || filter->vms ? ids_create() : NULL;
+	}
+	add_ids(&numbers, filter->pids, 0);
+	if (filter->vms && !filter_find_names(filter, traces, nr_traces, each, &numbers, err))
+		return false;
+	add_ids(&all, numbers, 0);
+	for (unsigned int i = 0; i < nr_traces; i++)
+		add_ids(&all, each[i].pids, 0);
+	nr_asked = all ? all->len : 0;
+	whole.pids = all;
+	if (!find_ids(&whole, traces, nr_traces, err))
+		return false;
+	for (unsigned int i = 0; i < nr_traces; i++) {
+		add_ids(&each[i].pids, numbers, 0);
+		add_ids(&each[i].pids, all, nr_asked);
+	}
+	return true;
+}
+
+bool filter_has_vm(struct trace *trace, int32_t pid)
+{
+	g_autoptr(GHashTable) runners =
+		g_hash_table_new_full(hash_runner, equal_runners, g_free, NULL);
+	g_autoptr(GTree) vms = vm_list_create();
+	g_autoptr(GArray) pids = NULL;
+	struct filter filter = {};
+	struct search search = { .filter = &filter, .runners = runners, .vms = vms };
+
+	ids_add(&pids, pid);
+	filter.pids = pids;
+	search_trace(&search, trace, NULL);
+	g_clear_pointer(&search.found_pids, g_array_unref);
+	return g_tree_lookup_node(vms, GINT_TO_POINTER(pid));
+}
+
+struct trace *filter_open_trace(struct filter *filter, const char *path, GError **err)
 {
 	g_autoptr(trace_t) trace = trace_open(path, err);
+	struct filter own = {};
 
-	return trace && filter_resolve(filter, &trace, 1, err) ? g_steal_pointer(&trace) : NULL;
+	if (!trace || !filter_resolve(filter, &trace, 1, &own, err)) {
+		g_clear_pointer(&own.pids, g_array_unref);
+		return NULL;
+	}
+	g_clear_pointer(&filter->pids, g_array_unref);
+	filter->pids = own.pids;
+	return g_steal_pointer(&trace);
 }
 
 /* Why this time can't be meant, or NULL. */

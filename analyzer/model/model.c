@@ -37,7 +37,7 @@ struct model *model_create(const struct filter *filter)
 	p->vms_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	p->vcpus_by_identity = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	p->cpus = g_ptr_array_new_with_free_func(g_free);
-	p->tasks = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	p->tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free);
 	p->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	p->strings = g_string_chunk_new(1024);
 	p->labels = g_hash_table_new(NULL, NULL);

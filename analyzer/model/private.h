@@ -95,7 +95,8 @@ struct thread {
 	int64_t awake_since, awake_until;
 	struct wait *wait; /* while it is preempted, with FOLLOW_STATES */
 	enum sleep sleep; /* while it is asleep */
-	uint64_t unsure; /* its SLEEP_UNSURE since its latest KVM event, within the filter's times */
+	uint64_t
+		unsure; /* its SLEEP_UNSURE since its latest KVM event, within the filter's times */
 	int64_t followed_since; /* its first row or KVM event */
 	int64_t heard; /* its latest KVM event; 0 if it has had none */
 	bool unplaced; /* no event since its first row has shown whether it has a CPU */
@@ -109,7 +110,8 @@ struct thread {
 	} fpu;
 	uint64_t fpu_whole, fpu_selected;
 
-	/* Like `spent`, these are of its latest exit; or before the first, since it was followed. */
+	/* Like `spent`, these are of its latest exit; or before the first, since it was followed.
+	 */
 	bool halted, halt_ended;
 	int64_t woke; /* from its latest sleep in the halt; 0 if it has not slept */
 	uint64_t blocked;
@@ -123,6 +125,7 @@ struct thread {
 struct task {
 	int32_t pid;
 	bool is_vm;
+	char *vm_name; /* from its manager, as safe text; may be NULL */
 	struct comm comm;
 };
 
@@ -306,8 +309,8 @@ struct vcpu_identity {
  * For a thread that is new, learns its vCPU's ids, moves to another vCPU, or reuses a tid.
  * `thread` is what it ran so far, or NULL. These two return NULL past the limit on vCPUs.
  */
-struct thread *identity_attach(struct model *model, struct thread *thread,
-			       struct vcpu_identity who, int64_t now);
+struct thread *identity_attach(struct model *model, struct thread *thread, struct vcpu_identity who,
+			       int64_t now);
 /* For a row of the statedump: finds or adds that vCPU. `tid` is 0 if it never ran. */
 struct thread *thread_of_row(struct model *model, int32_t pid, int32_t tid, uint32_t vm_id,
 			     uint32_t vcpu_id);
@@ -405,6 +408,8 @@ extern const struct handler quota_fact_handler;
 
 /* tasks.c */
 extern const struct handler process_state_handler, fork_handler, exec_handler, task_exit_handler;
+extern const struct handler vm_row_handler;
+void task_free(void *task);
 struct comm comm_read(const struct event *event, const struct field *field);
 struct task *task_get(struct model *model, int32_t tid);
 void task_rename(struct model *model, int32_t tid, const struct comm *comm);

@@ -33,6 +33,12 @@ struct task *task_get(struct model *model, int32_t tid)
 	return task;
 }
 
+void task_free(void *task)
+{
+	g_free(((struct task *)task)->vm_name);
+	g_free(task);
+}
+
 void task_rename(struct model *model, int32_t tid, const struct comm *comm)
 {
 	struct task *task = task_find(model, tid);
@@ -150,11 +156,50 @@ const struct handler task_exit_handler = {
 	.handle = on_task_exit,
 };
 
+struct vm_row_fields {
+	const struct field *vm_pid, *name, *process;
+};
+
+/* A later row with no name only says that the command line could not be read then. */
+static void on_vm_row(struct model *model, const void *fields, const struct event *event,
+		      struct thread *thread)
+{
+	const struct vm_row_fields *f = fields;
+	int32_t pid = (int32_t)event_integer(event, f->vm_pid);
+	struct task *task = pid > 0 ? task_get(model, pid) : NULL;
+	g_autofree char *name = event_text(event, f->name);
+	struct comm comm = comm_read(event, f->process);
+
+	if (!task)
+		return;
+	task_rename(model, pid, &comm);
+	task->is_vm = true;
+	if (*name) {
+		g_free(task->vm_name);
+		task->vm_name = g_steal_pointer(&name);
+	}
+}
+
+const struct handler vm_row_handler = {
+	.spec = {
+		.name = SCHEMA_EVENT_VM,
+		EVENT_FIELDS(struct vm_row_fields,
+			     INTEGER_FIELD(struct vm_row_fields, vm_pid),
+			     TEXT_FIELD(struct vm_row_fields, name),
+			     TEXT_FIELD(struct vm_row_fields, process)),
+	},
+	.handle = on_vm_row,
+};
+
 const char *model_vm_name(const struct model *model, int32_t pid)
 {
 	const struct task *task = task_find(model, pid);
-	g_autofree char *name = task && task->comm.text[0] ? text_safe(task->comm.text) : NULL;
+	g_autofree char *name = NULL;
 
+	if (task && task->vm_name)
+		name = g_strdup(task->vm_name);
+	else if (task && task->comm.text[0])
+		name = text_safe(task->comm.text);
 	return name ? g_string_chunk_insert_const(model->private->strings, name) : NULL;
 }
 

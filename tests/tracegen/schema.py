@@ -53,6 +53,10 @@ OTHER_EVENTS = {
                                 "u64 mask, u8 is_flags, string when_field, u64 when_value",
     "kvm_statedump_vcpu": "s32 vm_pid, s32 vm_tid, u32 vcpu_id, u64 tsc_offset, u64 tsc_ratio,"
                           "u8 tsc_shift",
+    "kvm_statedump_vm": "s32 vm_pid, u32 vm_id, string name, string process, u32 nr_vcpus",
+    "kvm_statedump_memslot": "s32 vm_pid, u32 vm_id, u32 slot, u64 gpa, u64 size, u32 flags",
+    "kvm_statedump_range": "s32 vm_pid, u32 vm_id, string space, u64 address, u64 length,"
+                           "string device",
     "kvm_statedump_clock": "u64 counter, u64 khz",
     "kvm_statedump_gap": "string event, s32 cpu, s32 error",
     "lttng_statedump_process_state": "s32 tid, s32 pid, s32 ppid, comm name",

@@ -25,9 +25,9 @@ static void start(struct report *report)
 		      &(struct observer){ .data = report, .exit = count_exit });
 }
 
-static char *row_name(struct model *model, const struct tally_key *key)
+static void name_row(struct report *report, const struct tally_key *key, struct row_names *names)
 {
-	return g_strdup(model_reason_name(model, key->id));
+	names->name = g_strdup(model_reason_name(report->analysis.model, key->id));
 }
 
 static bool is_halt(struct model *model, const struct tally_key *key)
@@ -42,6 +42,6 @@ const struct report_kind vmexit_report = {
 	.title = "KVM exits",
 	.counted = "exits",
 	.start = start,
-	.row_name = row_name,
+	.name_row = name_row,
 	.is_halt = is_halt,
 };

@@ -46,6 +46,8 @@ static const struct column columns[] = {
 	{ ROW(preempted_ns), .appended = true },
 	{ ROW(unknown_ns), .appended = true },
 	{ ROW(asleep_ns), .shape = SHAPE_FLAT, .appended = true, IF(beside_no_halt) },
+	{ ROW(symbol), .appended = true },
+	{ ROW(device), .appended = true },
 	{ ROWS_AS("histogram", struct report_row, histogram, bucket_members), IF(histogram) },
 	{ ROW(per_second), .shape = SHAPE_NESTED, IF(has_rate) },
 	{ ROW(open), .shape = SHAPE_NESTED, IF(has_rate) },
@@ -59,6 +61,7 @@ static const struct column members[] = {
 	PERIOD_MEMBERS(struct result),
 	{ MEMBER(struct report_result, unseen) },
 	{ MEMBER(struct report_result, lost_exits) },
+	{ MEMBER(struct report_result, rows_left_out) },
 	{},
 };
 
@@ -68,6 +71,8 @@ static const struct column text_columns[] = {
 	VM_COLUMNS(struct report_row),
 	VCPU_COLUMNS(struct report_row),
 	{ ROW(label), "NAME", UNIT_TEXT },
+	{ ROW(device), "DEVICE", UNIT_TEXT },
+	{ ROW(symbol), "SYMBOL", UNIT_TEXT },
 	{ ROW(count), "COUNT", UNIT_NUMBER },
 	{ ROW(count_percent), "COUNT%", UNIT_PERCENT },
 	{ ROW(total_ns), "TIME", UNIT_DURATION, IF(timed) },
@@ -123,17 +128,14 @@ static void write_text(FILE *out, const void *data)
 	g_autoptr(GArray) halts = g_array_new(false, false, sizeof(struct report_row));
 	const struct report_result *report = data;
 	const GArray *rows = report->common.rows;
-	uint64_t count = 0, timed = 0;
 
 	for (unsigned int i = 0; i < rows->len; i++) {
 		const struct report_row *row = row_at(rows, i);
 
-		count += row->count;
-		timed += row->timed;
 		g_array_append_vals(row->halt ? halts : work, row, 1);
 	}
-	fprintf(out, "%" PRIu64 " %s in %s, %" PRIu64 " timed.\n", count, report->counted,
-		duration_text(report->common.period.recorded_ns).text, timed);
+	fprintf(out, "%" PRIu64 " %s in %s, %" PRIu64 " timed.\n", report->count, report->counted,
+		duration_text(report->common.period.recorded_ns).text, report->timed);
 	if (report->unseen)
 		fprintf(out,
 			"Unseen exits: %" PRIu64
@@ -150,6 +152,8 @@ static void write_text(FILE *out, const void *data)
 		fputs("\nHalts, in which the guest had nothing to do:\n", out);
 		table_write(out, halts, text_columns);
 	}
+	if (report->rows_left_out)
+		fprintf(out, "\n-n left out %" PRIu64 " more.\n", report->rows_left_out);
 	for (unsigned int i = 0; i < rows->len; i++)
 		write_histogram(out, row_at(rows, i));
 }

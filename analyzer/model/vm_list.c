@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "model/vm_list.h"
+
+#include "model/private.h"
+
+#define MAX_LISTED 20
+
+static int compare_ids(const void *a, const void *b, void *unused)
+{
+	return (GPOINTER_TO_INT(a) > GPOINTER_TO_INT(b)) -
+	       (GPOINTER_TO_INT(a) < GPOINTER_TO_INT(b));
+}
+
+GTree *vm_list_create(void)
+{
+	return g_tree_new_full(compare_ids, NULL, NULL, g_free);
+}
+
+void vm_list_add(GTree *list, const struct model *model)
+{
+	for (unsigned int i = 0; i < model->vms->len; i++) {
+		int32_t pid = ((const struct vm *)model->vms->pdata[i])->pid;
+		const char *name = model_vm_name(model, pid);
+
+		if (pid && (name || !g_tree_lookup_node(list, GINT_TO_POINTER(pid))))
+			g_tree_insert(list, GINT_TO_POINTER(pid), g_strdup(name));
+	}
+}
+
+GTree *vm_list_read(struct trace *trace, GError **err)
+{
+	g_autoptr(model_t) model = model_create(NULL);
+	GTree *list;
+
+	model->private->quiet = true;
+	model->progress = NULL;
+	if (!model_read(model, trace, err))
+		return NULL;
+	list = vm_list_create();
+	vm_list_add(list, model);
+	return list;
+}
+
+bool vm_list_find(GTree *list, const char *name, GArray **pids)
+{
+	bool found = false;
+
+	for (GTreeNode *vm = g_tree_node_first(list); vm; vm = g_tree_node_next(vm)) {
+		if (g_strcmp0(g_tree_node_value(vm), name) != 0)
+			continue;
+		found = true;
+		if (pids)
+			ids_add(pids, GPOINTER_TO_INT(g_tree_node_key(vm)));
+	}
+	return found;
+}
+
+char *vm_list_text(GTree *list)
+{
+	GString *text = g_string_new(g_tree_nnodes(list) ? "It has " : "It names none at all");
+	int count = 0;
+
+	for (GTreeNode *n = g_tree_node_first(list); n && count < MAX_LISTED;
+	     n = g_tree_node_next(n)) {
+		g_string_append_printf(text, "%s%d", count++ ? ", " : "",
+				       GPOINTER_TO_INT(g_tree_node_key(n)));
+		if (g_tree_node_value(n))
+			g_string_append_printf(text, " (%s)", (char *)g_tree_node_value(n));
+	}
+	if (count < g_tree_nnodes(list))
+		g_string_append_printf(text, " and %d more", g_tree_nnodes(list) - count);
+	return g_string_free(text, false);
+}
