@@ -42,6 +42,8 @@ static void add_row(struct diff_result *diff, const struct report_row *old,
 		.new_rate = per_second(new->count, &diff->new),
 		.old_load = (uint64_t)per_second(old->total_ns, &diff->old),
 		.new_load = (uint64_t)per_second(new->total_ns, &diff->new),
+		.has_old_load = old->timed || !old->count,
+		.has_new_load = new->timed || !new->count,
 		.mean = compare_latency(optional_uint(old->timed, old->mean_ns),
 					optional_uint(new->timed, new->mean_ns)),
 		.p99 = compare_latency(optional_uint(old->timed, old->p99_ns),
@@ -54,6 +56,8 @@ static void add_row(struct diff_result *diff, const struct report_row *old,
 
 static double load_change(const struct diff_row *row)
 {
+	if (!row->has_old_load || !row->has_new_load)
+		return 0;
 	return fabs((double)row->new_load - (double)row->old_load);
 }
 

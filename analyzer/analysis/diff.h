@@ -19,6 +19,7 @@ struct diff_row {
 	double old_rate, new_rate; /* a second */
 	struct optional_real rate_change;
 	uint64_t old_load, new_load; /* nanoseconds a second */
+	bool has_old_load, has_new_load; /* false if it has exits, and none is timed */
 	struct diff_latency mean, p99;
 };
 

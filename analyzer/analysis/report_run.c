@@ -87,6 +87,7 @@ static struct report_result *run_batch(const GPtrArray *traces, const struct fil
 	struct report_result *result = NULL;
 	struct batch batch = {};
 	unsigned int usable;
+	bool all_read = true;
 
 	batch.count = traces->len;
 	batch.jobs = g_new0(struct job, batch.count);
@@ -102,9 +103,13 @@ static struct report_result *run_batch(const GPtrArray *traces, const struct fil
 		job->report = report_add(job->pass, options);
 	}
 	read_all(&batch);
+	for (unsigned int i = 0; i < batch.count; i++)
+		all_read &= !batch.jobs[i].error;
 	usable = check_all(&batch, reports, err);
-	if (usable)
+	if (usable) {
 		result = report_merge(reports, usable);
+		result->common.lost.complete &= all_read;
+	}
 	for (unsigned int i = 0; i < batch.count; i++) {
 		pass_destroy(batch.jobs[i].pass);
 		g_clear_error(&batch.jobs[i].error);

@@ -17,7 +17,7 @@
 #define TIMED_COLUMN(name, title) \
 	{ MEMBER(struct report_row, name), title, UNIT_DURATION, ONLY_IF(struct report_row, timed) }
 #define REPORT_COLUMNS \
-	{ MEMBER(struct report_row, name), "Name", UNIT_TEXT }, \
+	{ MEMBER(struct report_row, label), "Name", UNIT_TEXT }, \
 	{ MEMBER(struct report_row, count), "Count", UNIT_NUMBER }, \
 	{ MEMBER(struct report_row, timed), "Timed", UNIT_NUMBER }, \
 	TIMED_COLUMN(total_ns, "Total"), \

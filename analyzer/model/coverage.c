@@ -46,13 +46,14 @@ void coverage_take_loss(void *data, const struct loss_range *given)
 }
 
 struct mark_fields {
-	const struct field *key;
+	const struct field *key, *number;
 };
 
 static void on_fact(struct model *model, const void *fields, const struct event *event,
 		    struct thread *thread)
 {
-	g_autofree char *key = event_text(event, ((const struct mark_fields *)fields)->key);
+	const struct mark_fields *f = fields;
+	g_autofree char *key = event_text(event, f->key);
 	struct model_private *p = model->private;
 
 	if (!strcmp(key, SCHEMA_FACT_START)) {
@@ -60,6 +61,9 @@ static void on_fact(struct model *model, const void *fields, const struct event 
 		p->end_marked = false;
 	} else if (!strcmp(key, SCHEMA_FACT_END)) {
 		p->end_marked = true;
+	} else if (!strcmp(key, SCHEMA_FACT_FILTER_PID)) {
+		g_hash_table_add(p->recorded_pids,
+				 GINT_TO_POINTER((int32_t)event_integer(event, f->number)));
 	}
 }
 
@@ -67,7 +71,8 @@ const struct handler mark_handler = {
 	.spec = {
 		.name = SCHEMA_EVENT_FACT,
 		EVENT_FIELDS(struct mark_fields,
-			     TEXT_FIELD(struct mark_fields, key)),
+			     TEXT_FIELD(struct mark_fields, key),
+			     INTEGER_FIELD(struct mark_fields, number)),
 	},
 	.handle = on_fact,
 };
@@ -136,7 +141,7 @@ bool model_is_complete(const struct model *model)
 
 	return !p->unwritten && !lacks_end(model) && !begins_unevenly(model) &&
 	       !ends_unevenly(model) && !model->loss.damaged && !p->counts_skip &&
-	       !p->gaps_hid && !gaps_may_hide(model);
+	       !p->beside_unreadable && !p->gaps_hid && !gaps_may_hide(model);
 }
 
 void coverage_warn(const struct model *model)

@@ -125,9 +125,11 @@ static void close_gap(struct model *model, struct gap *gap, int64_t now)
 	}
 	if (gap->stopped)
 		arming_resume(gap->stopped, range->end);
-	p->gaps_hid |= may_hide(model, gap);
 	model->loss.gaps--;
-	loss_add(&model->loss, range);
+	if (may_hide(model, gap)) {
+		p->gaps_hid = true;
+		loss_add(&model->loss, range);
+	}
 }
 
 struct gap_fields {

@@ -15,8 +15,7 @@ void limits_warn(const struct model *model)
 	if (p->namespaced_threads)
 		warning("the trace has only the ids of PID namespaces, so VMs in different containers may be taken for one. Record with 'lttng add-context -k -t pid -t tid'");
 	if (p->nr_handovers)
-		warning("several threads of one process ran the same vCPU id. This trace can't tell whether they took turns on one vCPU or ran different VMs, so %" PRIu64
-			" exits are not timed. A recording made with a newer module can",
+		warning("several threads of one process ran the same vCPU id. This trace can't tell whether they took turns on one vCPU or ran different VMs, which one from a newer module can. Exits left untimed for that reason: %" PRIu64,
 			p->nr_handovers);
 	if (model->names->overflowed)
 		warning("the trace has more table rows than the limit; later ones are ignored");
@@ -34,6 +33,9 @@ bool model_require_exits(const struct model *model, GError **err)
 {
 	g_autofree char *events = event_pair_text("exit", "entry");
 
+	/* libbabeltrace2 tells nothing of the events of a channel that has no packet. */
+	if (model->private->unwritten && !model_has_event(model, "kvm_exit"))
+		return true;
 	if (!model_has_event(model, "kvm_exit") && !model->private->has_spans)
 		return error_set(err,
 				 "the trace has no exits: it needs %s, or " SCHEMA_EVENT_SPAN

@@ -40,6 +40,7 @@ struct model *model_create(const struct filter *filter)
 	p->tasks = g_hash_table_new_full(NULL, NULL, NULL, task_free);
 	p->gaps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 	p->strings = g_string_chunk_new(1024);
+	p->recorded_pids = g_hash_table_new(NULL, NULL);
 	p->labels = g_hash_table_new(NULL, NULL);
 	return model;
 }
@@ -53,6 +54,7 @@ void model_destroy(struct model *model)
 	p = model->private;
 	waits_destroy(model);
 	g_hash_table_unref(p->labels);
+	g_hash_table_unref(p->recorded_pids);
 	g_string_chunk_free(p->strings);
 	intervals_clear(&p->stateless);
 	intervals_clear(&p->bpf);
@@ -196,6 +198,7 @@ bool model_read(struct model *model, struct trace *trace, GError **err)
 		begin(model);
 	p->trace_end = MAX(p->trace_end, coverage_end(model, trace));
 	p->nr_cpus = trace->nr_cpus;
+	p->beside_unreadable = trace->beside_unreadable;
 	model->end = MAX(model->begin, MIN(p->trace_end, p->to));
 	bound_loss(model);
 	g_ptr_array_set_size(p->bindings, 0);

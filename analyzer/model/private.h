@@ -224,7 +224,9 @@ struct model_private {
 	int64_t latest_start, earliest_end; /* of the streams that are cut; or 0 */
 	unsigned int nr_cpus; /* see struct trace */
 	bool unwritten; /* LTTng never wrote a stream out */
+	bool beside_unreadable; /* see struct trace */
 	bool start_marked, end_marked; /* by `record` */
+	GHashTable *recorded_pids; /* those given to `record --pid` */
 	bool counts_skip; /* exits and their entries are missing, with no loss to explain it */
 	int64_t last_counted; /* the latest record with an exit_count */
 
@@ -321,6 +323,8 @@ void identity_replace_vm(struct model *model, struct thread *thread);
 extern const struct handler left_kvm_handler;
 void siblings_join(struct model *model, struct thread *thread);
 void siblings_leave(struct model *model, struct thread *thread);
+/* Call when a thread that has `siblings` gets a row in a list of vCPUs. */
+void siblings_note_row(const struct model *model, struct thread *thread);
 void siblings_free(void *siblings);
 /* Call before a thread that has `siblings` takes an entry or an exit. */
 void siblings_check(struct model *model, struct thread *thread, bool is_exit, int64_t now);

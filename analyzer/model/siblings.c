@@ -3,7 +3,7 @@
  * Before schema 2, two threads of a process may run "vCPU 0". They are either of two VMs, or take
  * turns on one vCPU. In the second case a thread's next entry is not the end of its exit, if the
  * other has entered the guest in between. So that exit is timed only if the trace has shown the two
- * inside KVM_RUN at once, which one vCPU can't be.
+ * inside KVM_RUN at once, which one vCPU can't be, or if a statedump has a row for each.
  */
 #include "model/waits.h"
 
@@ -13,6 +13,8 @@
 struct siblings {
 	char *key;
 	unsigned int nr_members, nr_joined;
+	int64_t listed_at; /* the latest list of vCPUs that had one of them */
+	uint64_t listed; /* the `sibling_bit` of each that it had */
 	struct thread *latest; /* to enter or leave the guest */
 	GPtrArray *active; /* struct thread: those that are in the guest or in an exit */
 };
@@ -55,6 +57,17 @@ void siblings_leave(struct model *model, struct thread *thread)
 		g_hash_table_remove(model->private->siblings, siblings->key);
 }
 
+void siblings_note_row(const struct model *model, struct thread *thread)
+{
+	struct siblings *siblings = thread->siblings;
+
+	if (siblings->listed_at != model->private->listed_at)
+		siblings->listed = 0;
+	siblings->listed_at = model->private->listed_at;
+	thread->other_vms |= siblings->listed;
+	siblings->listed |= thread->sibling_bit;
+}
+
 static bool may_have_left_kvm(const struct model *model, const struct thread *thread)
 {
 	return thread->left_kvm || !model_has_event(model, "kvm_userspace_exit");
@@ -77,11 +90,11 @@ static void compare(struct model *model, struct thread *thread, struct thread *o
 {
 	bool whole = model_trusts(model, other->last_time, now);
 
-	if (other->last == LAST_NOTHING || other->other_vms & thread->sibling_bit)
+	if (other->last == LAST_NOTHING || other->other_vms & thread->sibling_bit ||
+	    thread->other_vms & other->sibling_bit)
 		return;
 	if (whole && were_in_kvm_together(model, other, is_exit)) {
 		other->other_vms |= thread->sibling_bit;
-		thread->other_vms |= other->sibling_bit;
 		return;
 	}
 	if (whole && other->last == LAST_EXIT && model->private->has_entries &&

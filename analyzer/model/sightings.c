@@ -68,6 +68,8 @@ static void on_row(struct model *model, const void *fields, const struct event *
 	model->private->has_rows = true;
 	if (!thread)
 		return;
+	if (thread->siblings)
+		siblings_note_row(model, thread);
 	row.from_start = !old->time;
 	row.counted_more = old->counted_more || (old->time && old->exit_count != row.exit_count);
 	if (old->time && old->where == row.where && old->exit_count == row.exit_count) {
@@ -139,9 +141,13 @@ bool vcpu_is_gone(const struct model *model, const struct thread *thread)
 /* A vCPU can't run, or add to its count of exits, without an event. */
 bool model_vcpu_is_hidden(const struct model *model, const struct vcpu *vcpu)
 {
+	GHashTable *recorded = model->private->recorded_pids;
 	const struct thread *thread = vcpu->thread;
 
 	if (thread->heard || thread->last_span || thread->last_time)
 		return false;
+	if (g_hash_table_size(recorded) &&
+	    !g_hash_table_contains(recorded, GINT_TO_POINTER(vcpu->pid)))
+		return true;
 	return thread->row.counted_more || (thread->ran && thread->row.where == SEEN_SOMEWHERE);
 }

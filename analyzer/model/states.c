@@ -36,6 +36,8 @@ void state_charge(struct model *model, struct thread *thread, int64_t now)
 		return;
 	selected = within_filter(model, since, now);
 	if (G_UNLIKELY(!thread_is_whole(model, thread, since, now))) {
+		selected = intervals_outside(&model->loss.paused, MAX(since, model->private->from),
+					     MIN(now, model->private->to));
 		thread->state = thread->mode = STATE_UNKNOWN;
 		thread->woke = WOKE_UNSEEN;
 		wait_end(model, thread);

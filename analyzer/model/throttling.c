@@ -226,6 +226,9 @@ static int64_t rank(const struct limit *limit, const struct drought *drought, in
 	if (drought->end <= limit->counted_since ||
 	    limit->read_at - drought->throttled_until > rise + limit->period)
 		return 0;
+	/* It was over by the reading before, and has had its share. */
+	if (drought->end < limit->read_at && drought->throttled_until > drought->begin)
+		return 1;
 	if (drought->end >= now || drought->end < limit->read_at)
 		return fit / 2 + 1;
 	if (drought->idle >= LONG_IDLE && drought->idle_until > drought->throttled_until)

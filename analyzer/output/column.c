@@ -64,7 +64,8 @@ struct cell cell_get(const struct column *column, const void *row)
 {
 	if (column->condition.storage && !is_true(load(column->condition, row)))
 		return (struct cell){ .kind = CELL_ABSENT };
-	return load(column->member, row);
+	return unknown_unless(!column->known.storage || is_true(load(column->known, row)),
+			      load(column->member, row));
 }
 
 bool cell_is_known(struct cell cell)

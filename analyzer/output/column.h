@@ -69,6 +69,7 @@ struct column {
 	enum shape shape;
 	bool appended; /* in CSV it follows the repeated columns, which were released before it */
 	struct member condition; /* see ONLY_IF() */
+	struct member known; /* see KNOWN_IF() */
 	const struct column *columns; /* of a nested struct, or of nested rows */
 };
 
@@ -100,6 +101,8 @@ struct column {
 	MEMBER_AS(key_name, type, name), .columns = their_columns, .shape = SHAPE_NESTED
 /* A row has this column only if that member of the row is not false, 0 or NULL. */
 #define ONLY_IF(type, name) .condition = LOCATE(type, name)
+/* Likewise, but the row keeps the column, and its value is unknown. */
+#define KNOWN_IF(type, name) .known = LOCATE(type, name)
 /* clang-format on */
 
 /* One row's value in one column. */

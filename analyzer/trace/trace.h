@@ -18,6 +18,7 @@ struct trace {
 	unsigned int nr_cpus; /* those that have, or should have, a stream that the sink needs */
 	GPtrArray *folders; /* of char * */
 	char *identity; /* the same in every chunk and snapshot of one recording; may be NULL */
+	bool beside_unreadable; /* another folder under `path` had to be left out */
 	const struct trace_reader *reader;
 	void *reader_data;
 };

@@ -8,6 +8,18 @@ static struct filter filter;
 static struct report_options options;
 static int format;
 
+static struct report_result *read_side(char *path, GError **err)
+{
+	struct report_result *report = report_run(&path, 1, &filter, &options, err);
+
+	if (!report || report->common.period.recorded_ns)
+		return report;
+	error_put(err, "%s has no time in which %s were being recorded, so it has no rates", path,
+		  report->counted);
+	result_destroy(report);
+	return NULL;
+}
+
 static int run(int argc, char **argv)
 {
 	struct report_result *old, *new;
@@ -15,8 +27,8 @@ static int run(int argc, char **argv)
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
-	old = report_run(&argv[0], 1, &filter, &options, &err);
-	new = old ? report_run(&argv[1], 1, &filter, &options, &err) : NULL;
+	old = read_side(argv[0], &err);
+	new = old ? read_side(argv[1], &err) : NULL;
 	if (new)
 		document_print(&diff_document, diff_result(old, new), format);
 	result_destroy(new);

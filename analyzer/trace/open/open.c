@@ -137,6 +137,8 @@ static bool open_path(const struct trace_query *query, GPtrArray *traces, const 
 	/* One host's broken trace must not hide those of all the others. */
 	for (unsigned int i = 0; i < failures->len; i++)
 		warning("%s; that trace is left out", ((GError *)failures->pdata[i])->message);
+	for (unsigned int i = 0; failures->len && i < traces->len; i++)
+		((struct trace *)traces->pdata[i])->beside_unreadable = true;
 	return matched || error_set(err, "%s %s", path, query->if_no_match);
 }
 

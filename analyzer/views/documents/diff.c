@@ -6,6 +6,7 @@
 
 #define ROW(name) MEMBER(struct diff_row, name)
 #define ROW_AS(key, name) MEMBER_AS(key, struct diff_row, name)
+#define LOAD(side) ROW(side##_load), KNOWN_IF(struct diff_row, has_##side##_load)
 
 static const struct column columns[] = {
 	{ ROW(name) },
@@ -16,16 +17,16 @@ static const struct column columns[] = {
 	{ ROW(old_rate) },
 	{ ROW(new_rate) },
 	{ ROW(rate_change) },
-	{ ROW(old_load), .shape = SHAPE_NESTED },
-	{ ROW(new_load), .shape = SHAPE_NESTED },
+	{ LOAD(old), .shape = SHAPE_NESTED },
+	{ LOAD(new), .shape = SHAPE_NESTED },
 	{ ROW_AS("old_mean_ns", mean.old_ns) },
 	{ ROW_AS("new_mean_ns", mean.new_ns) },
 	{ ROW_AS("mean_change", mean.change) },
 	{ ROW_AS("old_p99_ns", p99.old_ns) },
 	{ ROW_AS("new_p99_ns", p99.new_ns) },
 	{ ROW_AS("p99_change", p99.change) },
-	{ ROW(old_load), .shape = SHAPE_FLAT },
-	{ ROW(new_load), .shape = SHAPE_FLAT },
+	{ LOAD(old), .shape = SHAPE_FLAT },
+	{ LOAD(new), .shape = SHAPE_FLAT },
 	{},
 };
 

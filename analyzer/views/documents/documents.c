@@ -10,6 +10,7 @@ static const struct column loss_in_each_row[] = {
 
 static void warn_of_loss(const struct loss_summary *lost)
 {
+	g_auto(GStrv) paragraphs = NULL;
 	g_autofree char *text = NULL;
 	size_t size;
 	FILE *memory = open_memstream(&text, &size);
@@ -17,7 +18,10 @@ static void warn_of_loss(const struct loss_summary *lost)
 	g_assert(memory);
 	loss_write(memory, lost);
 	fclose(memory);
-	warning_lines(g_strchomp(text));
+	/* An indented line continues the one before it. */
+	paragraphs = g_regex_split_simple("\n(?! )", g_strchomp(text), 0, 0);
+	for (char **each = paragraphs; *each; each++)
+		warning_lines(*each);
 }
 
 void document_print(const struct document_type *type, void *data, enum format format)

@@ -76,9 +76,11 @@ void loss_write(FILE *out, const struct loss_summary *lost)
 		      out);
 	fprintf(out, "Lost: %" PRIu64 " events, %" PRIu64 " packets", lost->events, lost->packets);
 	if (lost->gaps)
-		fprintf(out, ", %" PRIu64 " gaps in recording", lost->gaps);
+		fprintf(out, ", %" PRIu64 " gap%s in recording", lost->gaps,
+			lost->gaps == 1 ? "" : "s");
 	if (lost->damaged)
-		fprintf(out, ", %" PRIu64 " damaged stretches", lost->damaged);
+		fprintf(out, ", %" PRIu64 " damaged stretch%s", lost->damaged,
+			lost->damaged == 1 ? "" : "es");
 	if (!lost->ranges || !lost->ranges->len) {
 		fputs(".\n", out);
 		return;

@@ -8,6 +8,7 @@
 
 #define ROW(name) MEMBER(struct report_row, name)
 #define IF(name) ONLY_IF(struct report_row, name)
+#define IF_TIMED KNOWN_IF(struct report_row, timed)
 
 static const struct column bucket_members[] = {
 	{ MEMBER(struct report_bucket, from_ns) },
@@ -30,11 +31,11 @@ static const struct column columns[] = {
 	{ ROW(time_percent), .shape = SHAPE_NESTED },
 	{ ROW(total_ns) },
 	{ ROW(time_percent), .shape = SHAPE_FLAT },
-	{ ROW(min_ns) },
-	{ ROW(mean_ns) },
-	{ ROW(p50_ns) },
-	{ ROW(p99_ns) },
-	{ ROW(max_ns) },
+	{ ROW(min_ns), IF_TIMED },
+	{ ROW(mean_ns), IF_TIMED },
+	{ ROW(p50_ns), IF_TIMED },
+	{ ROW(p99_ns), IF_TIMED },
+	{ ROW(max_ns), IF_TIMED },
 	{ ROW(polling_ns), IF(has_halt_parts) },
 	{ ROW(asleep_ns), .shape = SHAPE_NESTED },
 	/* CSV was released with this column here, and only in a table with halts. */

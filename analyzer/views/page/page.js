@@ -114,7 +114,8 @@ function timeline(view, color) {
     for (const series of view.series.filter((s) => s.counts[bin])) {
       const rate = series.counts[bin] * perSecond(bin);
       below += rate;
-      chart.append(svg('rect', {...bar, y: y(below), height: bottom - y(rate), fill: color(series)}));
+      chart.append(svg('rect',
+          {...bar, y: y(below), height: bottom - y(rate), fill: color(series)}));
       lines.push(`${series.name}: ${number(series.counts[bin])}`);
     }
     chart.append(svg('rect',
@@ -149,7 +150,8 @@ function reasons(view, color) {
   const time = (key, title) => ({key, title, draw: (row) => row.timed ? duration(row[key]) : '–'});
   return [table([
     {key: 'name', title: 'Reason', style: 'text',
-      draw: (row) => html('span', {}, swatch(color(row)), row.name, row.halt ? ' (halt)' : '')},
+      draw: (row) => html('span', {}, swatch(color(row)), row.name,
+          row.nested ? ' (nested)' : '', row.halt ? ' (halt)' : '')},
     count('count', 'Exits'), count('timed', 'Timed'), time('total_ns', 'Total'),
     time('min_ns', 'Min'), time('mean_ns', 'Mean'), time('p50_ns', 'p50'), time('p99_ns', 'p99'),
     time('max_ns', 'Max'),
@@ -180,7 +182,8 @@ function vcpus(view) {
   const parts = [['blocked', 'Asleep: blocked'], ['throttled', 'Preempted: throttled']]
       .filter(([part]) => view.vcpus.some((row) => spent(row, part)))
       .map(([part, title]) => ({key: `${part}_ns`, title,
-        draw: (row) => row[`${part}_ns`] === null ? '?' : percent(spent(row, part), row.total_ns)}));
+        draw: (row) => row[`${part}_ns`] === null ?
+          '?' : percent(spent(row, part), row.total_ns)}));
   const open = view.vcpus.some((row) => row.open) ? [{key: 'open_ns', title: 'Exit still open',
     draw: (row) => row.open ? `${row.open_exit ?? 'unknown'}, ${duration(row.open_ns)}` : ''}] : [];
   const missing = data.missing?.length ?
