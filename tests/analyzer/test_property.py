@@ -27,6 +27,7 @@ class Recording:
     def __init__(self, path, kind, rng):
         schema, pairs, spans = RECORDINGS[kind]
         self.rng, self.folder = rng, path / "kernel"
+        self.pairs, self.spans, self.paused = pairs, spans, range(0)
         self.trace = trace = Trace(path, schema=schema)
         self.truth = Simulation(trace, rng, pairs, spans).exits
         if schema > 1:
@@ -68,6 +69,12 @@ class Recording:
                 self.drop(stream, begin, end)
                 stream.cuts.append(Cut(begin, end))
         self.trace.statedump(end + 1000)
+        self.paused = range(begin + 1, end + 1)
+
+    def was_traced(self, exit):
+        """An exit while tracing is stopped is no loss."""
+        return (self.pairs and exit.time not in self.paused
+                or self.spans and exit.time + exit.duration not in self.paused)
 
     def discard(self):
         for _ in range(self.rng.randint(1, 3)):
@@ -121,21 +128,24 @@ def answers(path, reader):
     for row in report["rows"]:
         counts[row["pid"], row["id"]] += row["count"]
     assert sum(row["timed"] for row in report["rows"]) == len(timed)
+    assert sum(row["total_ns"] for row in report["rows"]) == sum(each[-1] for each in timed)
     admits = not report["complete"] or bool(report["lost"].get("ranges"))
-    return timed, counts, admits, report["recorded_ns"]
+    return timed, counts, admits, report["recorded_ns"], report.get("pauses", [])
 
 
 def check(recording, path):
     """Returns how many exits were timed."""
     ours, librarys = (answers(path, reader) for reader in READERS)
-    timed, counts, admits, _ = ours
+    timed, counts, admits, _, pauses = ours
     assert len({rip for rip, *_ in timed}) == len(timed)
     for rip, *found in timed:
         true = recording.truth[rip]
         assert found == [true.pid, true.time, true.duration]
-    true_counts = Counter((each.pid, each.reason) for each in recording.truth.values())
+    true_counts = Counter((each.pid, each.reason) for each in recording.truth.values()
+                          if recording.was_traced(each))
     assert counts <= true_counts
     assert counts == true_counts or admits
+    assert len(pauses) == bool(recording.paused) or admits
     assert ours == librarys
     return len(timed)
 

@@ -37,6 +37,7 @@ def test_one_hosts_empty_metadata_is_named_and_skipped(path, reader):
     report = document("report", path, "--by", "host", reader=reader)
     assert [row["host"] for row in report["rows"]] == ["alpha", "gamma"]
     assert ["beta/kernel/metadata" in text for text in report["warnings"]] == [True]
+    assert report["complete"] is False
     assert "beta/kernel/metadata" in run("report", path / "beta", status=1, reader=reader).stderr
 
 

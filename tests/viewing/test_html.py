@@ -113,8 +113,8 @@ def test_names_stay_text(page, hostile):
     assert page.each("#reasons td:first-child") == [HOSTILE_REASON]
 
 
-def test_a_filter_that_selects_nothing(page, lossy):
-    page.show(lossy, "--pid", 1)
+def test_a_time_in_which_nothing_happened(page, lossy):
+    page.show(lossy, "--end", "1ns")
     assert page.each("#timeline") == ["No exits."]
 
 
