@@ -109,6 +109,19 @@ def spinner(host):
         host.run(restore)
 
 
+def test_a_starved_cpu_hangs_stock_lttng_until_it_is_shared(host, spinner):
+    in_statedump = "grep -q lttng_statedump_start /proc/$(pgrep -ox lttng-sessiond)/task/*/stack"
+    host.run("lttng create stock --no-output && lttng enable-event -k sched_switch")
+    spinner.take_cpu()
+    with running(host, "lttng start stock") as start:
+        host.wait_until(in_statedump, PATIENCE_S)
+        assert host.run("timeout 5 lttng list", check=False).status == 124
+        host.run(in_statedump)
+        spinner.share_cpu()
+        start.wait(PATIENCE_S)
+    host.run("lttng destroy stock")
+
+
 @pytest.mark.parametrize("command", ["record -d 1s -o /tmp/cli/t", "top --batch -n 1"])
 def test_a_starved_cpu_is_refused_first_and_lttng_still_answers(host, spinner, command):
     spinner.take_cpu()

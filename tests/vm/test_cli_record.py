@@ -10,6 +10,7 @@ import pytest
 
 from cli_support import (AS_NOBODY, QEMU_X86, analyze, assert_nothing_left, counts, event_names,
                          running)
+from moduletests.ctf import Trace
 
 pytestmark = pytest.mark.target(*QEMU_X86)
 
@@ -43,6 +44,12 @@ def test_the_summary_counts_the_exits_and_says_what_to_type(default):
     total = sum(row["count"] for row in analyze("report", default.trace)["rows"])
     assert f"Recorded {total} exits of 2 vCPUs" in default.said
     assert "lttng-kvm report 'my trace'" in default.said
+
+
+def test_vcpu_repeats(default):
+    for options, vcpus in ((["--vcpu", 1], 1), (["--vcpu", 0, "--vcpu", 1], 2)):
+        rows = analyze("report", default.trace, *options)["rows"]
+        assert counts(rows, ["cpuid"]) == {"cpuid": 50 * vcpus}
 
 
 @pytest.mark.parametrize("event, each", [("cpuid", 50), ("ioport", 30), ("msr", 20),
@@ -115,6 +122,22 @@ def test_the_pid_of_a_vcpus_thread_stands_for_its_vm(host, tmp_path):
     assert f"{tid} is a thread of process {vm.pid}" in said and "no VM" not in said
     rows = analyze("report", host.get("/tmp/cli/t", tmp_path))["rows"]
     assert counts(rows, ["cpuid"]) == {"cpuid": 100}
+
+
+def test_a_vcpu_that_threads_take_turns_to_run_is_one_and_every_exit_is_timed(host, tmp_path):
+    guest = json.loads(host.run("cd /tmp/cli; lttng-kvm record -o pairs -- lttng-kvm record "
+                                "--light -o spans -- kvm-guest --pool 3 --port-write 17").stdout)
+    assert len(guest["vcpus"][0]["pool"]["tids"]) == 3
+    rows = {}
+    for name in ("pairs", "spans"):
+        report = analyze("report", host.get(f"/tmp/cli/{name}", tmp_path / name), "--by", "vcpu")
+        [rows[name]] = (row for row in report["rows"] if row["name"] == "io")
+        assert (rows[name]["count"], rows[name]["timed"], report["warnings"]) == (17, 17, [])
+    hits = [event for event in Trace(tmp_path / "pairs").events
+            if event.name in ("kvm_x86_exit", "kvm_x86_entry")]
+    assert rows["pairs"]["total_ns"] == sum(entry.time - exit.time
+                                            for exit, entry in zip(hits, hits[1:])
+                                            if exit.fields.get("reason") == rows["pairs"]["id"])
 
 
 @pytest.mark.parametrize("size, said", [("2 MB", "2.0 MiB"), ("2m", "2.0 MiB"),

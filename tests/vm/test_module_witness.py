@@ -2,13 +2,11 @@
 """An entry or exit that perf keeps from the mirror lane is among LTTng's discarded events."""
 
 import errno
-import json
 import re
-import subprocess
 
 import pytest
 
-from lab.cache import TREE
+from cli_support import analyze
 from moduletests.ftrace import TRACEFS
 from moduletests.recording import (Scratch, assert_counted, discarded_events, in_lane,
                                    install_program)
@@ -108,6 +106,7 @@ def test_exits_and_spans_that_bpf_hides_are_discarded(host, scratch, hidden):
     assert lost["spans"] >= 31 and not lost["gaps"]
     assert bool(lost["exits"]) == (hidden == "kvm_exit")
     assert_all_accounted_for(recorded, 2)
+    assert any("BPF program" in warning for warning in analyze("report", spans.path)["warnings"])
 
 
 @pytest.mark.arch("x86")
@@ -134,10 +133,10 @@ def test_a_bpf_program_that_hides_nothing_leaves_every_exit_timed(host, scratch)
         trace = recorded.trace(name)
         assert trace.of("kvm_statedump_gap", error=-errno.EBUSY)
         assert [fields["exit_count"] for fields in trace.of(event)] == [*range(1, last + 1)]
-        subprocess.run(["make", "-s", "tools"], cwd=TREE, check=True)
-        rows = json.loads(subprocess.check_output(
-            [TREE / "build/lttng-kvm", "report", trace.path, "--format", "json"]))["rows"]
-        assert {row["name"]: row["timed"] for row in rows}.items() >= guest["exits"].items()
+        found = analyze("report", trace.path)
+        timed = {row["name"]: row["timed"] for row in found["rows"]}
+        assert timed.items() >= guest["exits"].items()
+        assert (found["complete"], found["warnings"]) == (True, [])
 
 
 @pytest.mark.arch("x86")

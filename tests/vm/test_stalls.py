@@ -88,6 +88,25 @@ def test_time_runnable_is_the_schedulers_own(host, tmp_path):
         assert share_of(row, "unknown") == 0
 
 
+def test_a_waiting_vcpu_that_is_moved_waits_for_the_task_on_its_new_cpu(host, tmp_path):
+    host.write("/tmp/move", """set -e; cp /bin/dash /tmp/bystander; cp /bin/dash /tmp/culprit
+        note() { echo ${EPOCHREALTIME/.} >>/tmp/times; }
+        : >/tmp/times; note
+        chrt -f 50 /tmp/bystander -c 'while :; do :; done' &
+        chrt -f 50 taskset -c 1 /tmp/culprit -c 'while :; do :; done' &
+        sleep 0.3; taskset -a -p 2 $1; note
+        sleep 3; note; kill $(jobs -p)""")
+    with running(host, f"exec {SPINNER} --pin 0") as vm:
+        host.wait_until(f"grep -q KVM /proc/{vm.pid}/task/*/comm")
+        trace = record(host, tmp_path, f"-- chrt -f 60 taskset -c 0 bash /tmp/move {vm.pid}")
+    began, moved, ended = (int(us) * 1000 for us in host.read("/tmp/times").split())
+    [row] = analyze("vcpus", trace)["rows"]
+    bystander, culprit = (share_of(row, name) * row["total_ns"] for name in ("bystander", "culprit"))
+    print(f"bystander {bystander:.0f} ns of {moved - began}, culprit {culprit:.0f} of {ended - moved}")
+    # Real-time throttling leaves the vCPU a twentieth of the time.
+    assert bystander <= moved - began and culprit > 0.75 * (ended - moved)
+
+
 @pytest.mark.parametrize("limited, version, innocent, late", [
     ("slice/vm", 2, False, False),
     ("slice/vm", 2, True, True),
