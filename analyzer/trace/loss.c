@@ -73,8 +73,12 @@ void loss_add(struct loss *loss, const struct loss_range *range)
 
 void loss_merge(struct loss *into, const struct loss *from)
 {
+	/* A gap that is still open is counted, and has no range yet. */
+	uint64_t gaps = into->gaps + from->gaps;
+
 	for (unsigned int i = 0; i < from->ranges->len; i++)
 		count_range(into, &g_array_index(from->ranges, struct loss_range, i));
+	into->gaps = gaps;
 	for (unsigned int i = 0; i < from->pauses->len; i++)
 		count_range(into, &g_array_index(from->pauses, struct loss_range, i));
 }
