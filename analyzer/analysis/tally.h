@@ -117,6 +117,7 @@ static inline void tally_add_duration(struct tally *tally, const struct vm_exit 
 	if (exit->timed)
 		histogram_add(&tally->durations, exit->duration);
 	if (exit->spent) {
+#pragma GCC unroll 8
 		for (int state = 0; state < NR_STATES; state++)
 			tally->spent[state] += exit->spent[state];
 		tally->explained += exit->duration;

@@ -31,7 +31,8 @@ void exit_close(struct model *model, struct thread *thread, bool timed, uint64_t
 	thread->exit.timed = timed;
 	thread->exit.duration = timed ? duration : 0;
 	thread->exit.spent = timed && model->private->has_entries ? thread->spent : NULL;
-	stall_end(model, thread);
+	if (thread->exit.spent && model->follow == FOLLOW_STATES)
+		stall_end(model, thread);
 	deliver(model, &thread->exit);
 }
 
@@ -72,11 +73,20 @@ static void classify(struct model *model, const struct count_fields *f, const st
 	exit->nested = flags & SCHEMA_FLAG_NESTED;
 }
 
-/* Whether the trace has every exit and entry of the thread's vCPU since its latest. */
+/*
+ * Whether the trace has every exit and entry of the thread's vCPU since its latest. Past the end of
+ * the shortest stream, nothing tells what else had yet to be written.
+ */
 static bool has_all_pairs(const struct model *model, const struct thread *thread, int64_t now)
 {
-	return !thread_has_loss(model, thread, thread->last_time, now) &&
-	       !intervals_last(&model->private->bpf, thread->last_time, now) &&
+	const struct model_private *p = model->private;
+
+	if (thread_has_loss(model, thread, thread->last_time, now) ||
+	    intervals_last(&p->bpf, thread->last_time, now))
+		return false;
+	if (G_LIKELY(!loss_between(&model->loss, thread->last_time, now)))
+		return true;
+	return !(p->earliest_end && now > p->earliest_end) &&
 	       !(thread->siblings && siblings_may_hide(model, thread, now));
 }
 
@@ -100,7 +110,7 @@ static bool take_uncounted_entry(struct model *model, struct thread *thread, int
 {
 	bool whole = has_all_pairs(model, thread, now);
 
-	if (thread->siblings)
+	if (G_UNLIKELY(thread->sibling_ran))
 		siblings_check(model, thread, false, now);
 	/* Two entries in a row mean an unseen exit, unless a span records it. */
 	if (thread->last == LAST_ENTRY && exits_were_recorded(model, thread, now) && whole &&
@@ -197,7 +207,7 @@ static void open_exit(struct model *model, const struct exit_fields *f, const st
 	if (is_counted(&f->counts, event))
 		step = counts_take(model, thread, RECORD_EXIT,
 				   event_integer(event, f->counts.exit_count), exit.time);
-	else if (thread->siblings)
+	else if (G_UNLIKELY(thread->sibling_ran))
 		siblings_check(model, thread, true, exit.time);
 	if (G_UNLIKELY(step == COUNT_REPEAT || step == COUNT_SAME))
 		return;

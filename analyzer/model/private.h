@@ -72,6 +72,7 @@ struct thread {
 	/* See siblings.c. */
 	struct siblings *siblings;
 	uint64_t sibling_bit, other_vms;
+	bool sibling_ran; /* its next entry or exit needs siblings_check() */
 	bool left_kvm; /* for user space, in the open exit */
 	/* What an event said of an exit whose only record is a span, which is still to come. */
 	const struct exit_detail *detail;
@@ -264,17 +265,42 @@ static inline bool model_selects_at(const struct model *model, const struct vcpu
 extern const struct handler placement_handler;
 /* Whether the trace has all the scheduler's and KVM's events of this CPU between these times. */
 bool cpu_is_whole(const struct model *model, int cpu, int64_t begin, int64_t end);
-/*
- * The same for a thread's own events, up to the event being read. Loss on one CPU doesn't count
- * while the trace shows the thread on another. It does while the thread is off its CPU.
- */
-bool thread_is_whole(const struct model *model, const struct thread *thread, int64_t begin,
-		     int64_t end);
-/* Whether a loss or a pause may have taken some of its events. A BPF program doesn't count. */
-bool thread_has_loss(const struct model *model, const struct thread *thread, int64_t begin,
-		     int64_t end);
+/* The slow path of thread_has_loss(). */
+bool thread_search_loss(const struct model *model, const struct thread *thread, int64_t begin,
+			int64_t end);
 /* The thread is on this CPU, or ANY_CPU, and the trace has not shown how it left its last. */
 void thread_place(const struct model *model, struct thread *thread, int cpu, int64_t now);
+
+/*
+ * Whether a loss or a pause may have taken some of a thread's events, up to the event being read.
+ * Loss on one CPU doesn't count while the trace shows the thread on another. It does while the
+ * thread is off its CPU. A BPF program doesn't count.
+ */
+static inline bool thread_has_loss(const struct model *model, const struct thread *thread,
+				   int64_t begin, int64_t end)
+{
+	return G_UNLIKELY(begin < thread->placement.missed_until ||
+			  loss_between(&model->loss, begin, end)) &&
+	       thread_search_loss(model, thread, begin, end);
+}
+
+/* Where exits have counts, it shows when a BPF program has hidden one. */
+static inline bool model_is_unfiltered(const struct model *model, bool counted, int64_t begin,
+				       int64_t end)
+{
+	const struct model_private *p = model->private;
+
+	return begin <= end && !intervals_last(&p->stateless, begin, end) &&
+	       (counted || !intervals_last(&p->bpf, begin, end));
+}
+
+/* Like cpu_is_whole(), for a thread's own events. */
+static inline bool thread_is_whole(const struct model *model, const struct thread *thread,
+				   int64_t begin, int64_t end)
+{
+	return model_is_unfiltered(model, thread->counter.known, begin, end) &&
+	       !thread_has_loss(model, thread, begin, end);
+}
 
 /* coverage.c */
 extern const struct handler mark_handler;
@@ -326,7 +352,7 @@ void siblings_leave(struct model *model, struct thread *thread);
 /* Call when a thread that has `siblings` gets a row in a list of vCPUs. */
 void siblings_note_row(const struct model *model, struct thread *thread);
 void siblings_free(void *siblings);
-/* Call before a thread that has `siblings` takes an entry or an exit. */
+/* Call before a thread with `sibling_ran` takes an entry or an exit. */
 void siblings_check(struct model *model, struct thread *thread, bool is_exit, int64_t now);
 /* Whether another thread may have run this one's vCPU during its open exit, in events now lost. */
 bool siblings_may_hide(const struct model *model, const struct thread *thread, int64_t now);
@@ -398,7 +424,7 @@ bool vcpu_is_gone(const struct model *model, const struct thread *thread);
 /* stalls.c */
 /* Call once `thread->exit` is a new exit. */
 void stall_begin(struct thread *thread);
-/* Fills in what `thread->exit` says of stalls, once it has its duration. */
+/* Fills in what `thread->exit` says of stalls, once it has its duration and its `spent`. */
 void stall_end(const struct model *model, struct thread *thread);
 /* The same for an exit that only a span records. `runnable_us` is that field, or NULL. */
 void stall_of_span(struct thread *thread, struct vm_exit *exit, const struct event *span,

@@ -40,6 +40,7 @@ void siblings_join(struct model *model, struct thread *thread)
 		g_hash_table_insert(model->private->siblings, siblings->key, siblings);
 	}
 	thread->siblings = siblings;
+	thread->sibling_ran = true;
 	thread->sibling_bit = siblings->nr_joined < 64 ? 1ULL << siblings->nr_joined++ : 0;
 	siblings->nr_members++;
 }
@@ -50,6 +51,7 @@ void siblings_leave(struct model *model, struct thread *thread)
 
 	if (!siblings)
 		return;
+	thread->sibling_ran = false;
 	g_ptr_array_remove(siblings->active, thread);
 	if (siblings->latest == thread)
 		siblings->latest = NULL;
@@ -114,9 +116,10 @@ void siblings_check(struct model *model, struct thread *thread, bool is_exit, in
 	struct siblings *siblings = thread->siblings;
 	GPtrArray *active = siblings->active;
 
-	if (G_LIKELY(siblings->latest == thread))
-		return;
+	if (siblings->latest)
+		siblings->latest->sibling_ran = true;
 	siblings->latest = thread;
+	thread->sibling_ran = false;
 	for (unsigned int i = active->len; i-- > 0;) {
 		struct thread *other = active->pdata[i];
 

@@ -51,8 +51,7 @@ static void describe(const struct model *model, struct thread *thread, struct vm
 
 void stall_end(const struct model *model, struct thread *thread)
 {
-	if (thread->exit.spent && model->follow == FOLLOW_STATES)
-		describe(model, thread, &thread->exit);
+	describe(model, thread, &thread->exit);
 }
 
 void stall_of_span(struct thread *thread, struct vm_exit *exit, const struct event *span,

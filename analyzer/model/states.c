@@ -26,6 +26,17 @@ static void charge_sleep(struct thread *thread, uint64_t whole, uint64_t selecte
 	}
 }
 
+/* Returns how much of that time counts, which a pause does not. */
+static G_GNUC_NO_INLINE uint64_t lose_track(struct model *model, struct thread *thread,
+					    int64_t since, int64_t now)
+{
+	thread->state = thread->mode = STATE_UNKNOWN;
+	thread->woke = WOKE_UNSEEN;
+	wait_end(model, thread);
+	return intervals_outside(&model->loss.paused, MAX(since, model->private->from),
+				 MIN(now, model->private->to));
+}
+
 void state_charge(struct model *model, struct thread *thread, int64_t now)
 {
 	int64_t since = thread->since;
@@ -36,11 +47,7 @@ void state_charge(struct model *model, struct thread *thread, int64_t now)
 		return;
 	selected = within_filter(model, since, now);
 	if (G_UNLIKELY(!thread_is_whole(model, thread, since, now))) {
-		selected = intervals_outside(&model->loss.paused, MAX(since, model->private->from),
-					     MIN(now, model->private->to));
-		thread->state = thread->mode = STATE_UNKNOWN;
-		thread->woke = WOKE_UNSEEN;
-		wait_end(model, thread);
+		selected = lose_track(model, thread, since, now);
 	} else if (G_UNLIKELY(thread->state == STATE_UNKNOWN && !thread->heard) &&
 		   (thread->ran || !model->private->finished)) {
 		/* It runs, and no KVM event has yet shown what. Its time begins with that event. */

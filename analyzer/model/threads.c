@@ -104,9 +104,10 @@ static bool runs(const struct thread *thread, const struct vcpu_identity *who)
 		(thread->identified && vcpu->vm->id == who->vm_id && !vcpu->vm->replaced));
 }
 
-struct thread *thread_of(struct model *model, const struct binding *b, const struct event *event)
+static G_GNUC_NO_INLINE struct thread *search(struct model *model, const struct binding *b,
+					      const struct event *event, int32_t tid)
 {
-	struct vcpu_identity who = { .key = (int32_t)event_integer(event, b->tid) };
+	struct vcpu_identity who = { .key = tid };
 	struct thread *thread;
 
 	if (G_UNLIKELY(who.key <= 0))
@@ -130,4 +131,32 @@ struct thread *thread_of(struct model *model, const struct binding *b, const str
 	if (G_UNLIKELY(thread && thread->placement.cpu != event->cpu))
 		thread_place(model, thread, event->cpu, event->time);
 	return thread;
+}
+
+/* Whether this thread still runs the vCPU that it last did, and on the same CPU. */
+static bool is_unchanged(const struct thread *thread, const struct binding *b,
+			 const struct event *event)
+{
+	const struct vcpu *vcpu = thread->vcpu;
+	uint32_t vm_id;
+
+	if (thread->placement.cpu != event->cpu ||
+	    (b->pid && (int32_t)event_integer(event, b->pid) != vcpu->pid) ||
+	    (b->vcpu_id && event_integer(event, b->vcpu_id) != vcpu->id))
+		return false;
+	vm_id = event_integer(event, b->vm_id);
+	return !vm_id ||
+	       (thread->identified && vcpu->vm->id == vm_id && !vcpu->vm->replaced &&
+		!counts_restart(&thread->counter, event_integer(event, b->exit_count), event->time));
+}
+
+struct thread *thread_of(struct model *model, const struct binding *b, const struct event *event)
+{
+	int32_t tid = (int32_t)event_integer(event, b->tid);
+	struct thread *thread = model->private->thread_cache[(uint32_t)tid % THREAD_CACHE];
+
+	if (G_LIKELY(tid > 0 && thread && thread->key == tid && !b->vtid &&
+		     (!b->from_vcpu || is_unchanged(thread, b, event))))
+		return thread;
+	return search(model, b, event, tid);
 }

@@ -27,8 +27,8 @@ void thread_place(const struct model *model, struct thread *thread, int cpu, int
 	move(model, thread, ANY_CPU, cpu, now);
 }
 
-bool thread_has_loss(const struct model *model, const struct thread *thread, int64_t begin,
-		     int64_t end)
+bool thread_search_loss(const struct model *model, const struct thread *thread, int64_t begin,
+			int64_t end)
 {
 	if (begin < thread->placement.missed_until)
 		return true;
@@ -38,25 +38,9 @@ bool thread_has_loss(const struct model *model, const struct thread *thread, int
 				  end);
 }
 
-/* Where exits have counts, it shows when a BPF program has hidden one. */
-static bool is_unfiltered(const struct model *model, bool counted, int64_t begin, int64_t end)
-{
-	const struct model_private *p = model->private;
-
-	return begin <= end && !intervals_last(&p->stateless, begin, end) &&
-	       (counted || !intervals_last(&p->bpf, begin, end));
-}
-
-bool thread_is_whole(const struct model *model, const struct thread *thread, int64_t begin,
-		     int64_t end)
-{
-	return is_unfiltered(model, thread->counter.known, begin, end) &&
-	       !thread_has_loss(model, thread, begin, end);
-}
-
 bool cpu_is_whole(const struct model *model, int cpu, int64_t begin, int64_t end)
 {
-	return is_unfiltered(model, model->private->last_counted, begin, end) &&
+	return model_is_unfiltered(model, model->private->last_counted, begin, end) &&
 	       !cpu_intervals_last(&model->loss.unreliable, cpu, begin, end);
 }
 
