@@ -60,10 +60,17 @@ static void write_exit(void *data, const struct vm_exit *exit)
 	struct writer *writer = data;
 	void *key = GUINT_TO_POINTER(exit->reason);
 	char *name = g_hash_table_lookup(writer->names, key);
+	g_autofree char *nested_name = NULL;
 
 	if (!name) {
 		name = quote(model_reason_name(writer->model, exit->reason));
 		g_hash_table_insert(writer->names, key, name);
+	}
+	if (exit->nested) {
+		g_autofree char *label = g_strconcat(model_reason_name(writer->model, exit->reason),
+						     " (nested)", NULL);
+
+		name = nested_name = quote(label);
 	}
 	begin_event(writer, name,
 		    exit->timed ? "\"cat\":\"exit\",\"ph\":\"X\""
@@ -108,13 +115,15 @@ static void write_names(struct writer *writer)
 	}
 }
 
-static void write_losses(struct writer *writer)
+static void write_ranges(struct writer *writer, const GArray *ranges, const char *name,
+			 const char *category)
 {
+	g_autofree char *kind =
+		g_strdup_printf("\"cat\":\"%s\",\"ph\":\"i\",\"s\":\"g\"", category);
 	const struct model *model = writer->model;
 
-	for (unsigned int i = 0; i < model->loss.ranges->len; i++) {
-		const struct loss_range *lost =
-			&g_array_index(model->loss.ranges, struct loss_range, i);
+	for (unsigned int i = 0; i < ranges->len; i++) {
+		const struct loss_range *lost = &g_array_index(ranges, struct loss_range, i);
 		int64_t begin = MAX(lost->begin, model->begin), end = MIN(lost->end, model->end);
 		json_object *args;
 
@@ -122,8 +131,7 @@ static void write_losses(struct writer *writer)
 			continue;
 		args = json_object_new_object();
 		put_int(args, "duration_ns", end - begin);
-		write_event(writer, "events lost", "\"cat\":\"loss\",\"ph\":\"i\",\"s\":\"g\"", 0,
-			    0, begin, args);
+		write_event(writer, name, kind, 0, 0, begin, args);
 	}
 }
 
@@ -178,7 +186,8 @@ bool trace_event_write(FILE *out, struct trace *trace, const struct filter *filt
 	if (ok) {
 		model_finish(writer.model);
 		write_guests(&writer, guests);
-		write_losses(&writer);
+		write_ranges(&writer, writer.model->loss.ranges, "events lost", "loss");
+		write_ranges(&writer, writer.model->loss.pauses, "tracing paused", "pause");
 		write_names(&writer);
 		write_end(&writer);
 	}

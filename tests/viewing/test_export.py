@@ -2,6 +2,7 @@
 import pytest
 
 from tracegen import EPOCH_NS, Trace
+from tracegen.schema import NESTED
 from viewing import CPUID, HOSTILE, HOSTILE_REASON, events, export, rows, run
 
 
@@ -39,6 +40,18 @@ def test_loss_is_marked_and_is_no_duration(lossy):
     assert [(event["ts"], event["args"]) for event in events(document, "loss")] == [
         (3000, {"duration_ns": 1_000_000})]
     assert sorted(event["ts"] for event in events(document, "untimed")) == [2900, 3500]
+
+
+def test_a_pause_and_a_nested_exit_are_marked(tmp_path):
+    with Trace(tmp_path, schema=2) as trace:
+        trace.vcpu().span(1000, CPUID, 5)
+        trace.flush(2000, 10**9)
+        trace.statedump(10**9 + 2000)
+        trace.vcpu().span(2 * 10**9, CPUID, 5, exit_flags=NESTED)
+    document = export(tmp_path)
+    assert [(event["ts"], event["args"]) for event in events(document, "pause")] == [
+        (2, {"duration_ns": 10**9})]
+    assert [event["name"] for event in events(document, "exit")] == ["cpuid", "cpuid (nested)"]
 
 
 def test_filters(lossy):

@@ -2,11 +2,13 @@
 """Running the tools, and the inputs that several tests share."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 from typing import Any
 
 TREE = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("LTTNG_KVM_BUILD", TREE / "build"))
 FIXTURES = sorted(path.parent for path in TREE.glob("tests/fixtures/*/guest.json"))
 CPUID, HLT, IO = 114, 120, 123
 
@@ -22,7 +24,7 @@ HOSTILE_REASON = "</script><img src=x>"
 
 def run(*args: object, status: int = 0,
         program: str = "lttng-kvm") -> "subprocess.CompletedProcess[str]":
-    result = subprocess.run([str(TREE / "build" / program), *map(str, args)], timeout=600,
+    result = subprocess.run([str(BUILD / program), *map(str, args)], timeout=600,
                             capture_output=True, encoding="utf-8")
     assert result.returncode == status, result.stderr
     return result

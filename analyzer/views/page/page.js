@@ -224,8 +224,10 @@ function showLoss() {
     ['gaps', 'recording gap'], ['damaged', 'damaged file']]
       .filter(([key]) => data.lost[key]).map(([key, noun]) => counted(data.lost[key], noun));
   if (!parts.length && !data.lost.ranges.length && data.complete) return;
-  show('loss', `The trace is incomplete: ${parts.join(', ') || 'events were lost'}. ` +
-      'Counts are too low in the ranges marked in red, and exits across them may not be timed.');
+  const where = data.lost.ranges.length ?
+    'Counts are too low in the ranges marked in red, and exits across them may not be timed.' :
+    'Counts may be too low.';
+  show('loss', `The trace is incomplete: ${parts.join(', ') || 'events may be missing'}. ${where}`);
   document.getElementById('loss').hidden = false;
 }
 
