@@ -2,11 +2,8 @@
 #include "analysis/loss_summary.h"
 
 static const char *const kind_names[] = {
-	[LOSS_EVENTS] = "events",
-	[LOSS_PACKETS] = "packets",
-	[LOSS_DAMAGE] = "damaged",
-	[LOSS_GAP] = "gaps",
-	[LOSS_PAUSE] = "pauses",
+	[LOSS_EVENTS] = "events", [LOSS_PACKETS] = "packets", [LOSS_DAMAGE] = "damaged",
+	[LOSS_GAP] = "gaps",	  [LOSS_PAUSE] = "pauses",
 };
 
 static int by_begin(const void *left, const void *right)

@@ -290,8 +290,8 @@ static void add_row(struct result *result, struct model *model, const struct sam
 	row.owner.tid = optional_int(exit->tid, exit->tid);
 	if (exit->spent && model_has_event(model, "sched_switch")) {
 		row.blocked_ns = optional_uint(true, exit->blocked);
-		row.waiting = waiting_describe(result, model, exit->vcpu, exit->blame, exit->duration,
-					       doubts);
+		row.waiting = waiting_describe(result, model, exit->vcpu, exit->blame,
+					       exit->duration, doubts);
 	}
 	memcpy(row.spent, sample->spent, sizeof(row.spent));
 	g_array_append_val(result->rows, row);

@@ -12,7 +12,8 @@ struct slowest_event {
 };
 
 struct slowest_row {
-	/* It has neither of these if it began before the recording, and is then longer than shown. */
+	/* It has neither of these if it began before the recording, and is then longer than shown.
+	 */
 	const char *name;
 	struct optional_uint id;
 	int64_t time_ns;

@@ -47,7 +47,8 @@ static void add_open_exit(struct result *result, struct model *model, const stru
 	if (stall.known && !stall.value)
 		return;
 	row->open = true;
-	row->open_exit = exit.unseen ? NULL : result_text(result, model_reason_name(model, exit.reason));
+	row->open_exit =
+		exit.unseen ? NULL : result_text(result, model_reason_name(model, exit.reason));
 	row->open_ns = optional_uint(true, stall.known ? stall.value : exit.duration);
 }
 
@@ -66,7 +67,8 @@ static bool add_row(struct result *result, struct model *model, const struct vcp
 
 	for (int state = 0; state < NR_STATES; state++)
 		total += vcpu->spent[state];
-	if (!total || vcpu->part_of || !model_selects(model, vcpu) || model_vcpu_is_hidden(model, vcpu))
+	if (!total || vcpu->part_of || !model_selects(model, vcpu) ||
+	    model_vcpu_is_hidden(model, vcpu))
 		return true;
 	row = rows_append(result->rows);
 	row->owner = owner_of_vcpu(result, model, vcpu);
@@ -76,7 +78,8 @@ static bool add_row(struct result *result, struct model *model, const struct vcp
 		row->percent[state] = share(vcpu->spent[state], total);
 	}
 	sure = vcpu->maybe_blocked <= total / 100 * UNSURE_PERCENT;
-	row->blocked_ns = optional_uint(sure && model_has_event(model, "sched_switch"), vcpu->blocked);
+	row->blocked_ns =
+		optional_uint(sure && model_has_event(model, "sched_switch"), vcpu->blocked);
 	row->blocked_percent = share(row->blocked_ns.value, total);
 	row->waiting = waiting_describe(result, model, vcpu, vcpu->blame, total, doubts);
 	row->throttled_percent = share(row->waiting.throttled_ns.value, total);

@@ -18,8 +18,8 @@ static int by_time_taken(const void *left, const void *right)
 static void add_nobody(GArray *tasks, int32_t tid, const char *name, uint64_t ns)
 {
 	if (ns)
-		g_array_append_vals(tasks, &(struct waited_for){ .tid = tid, .name = name, .ns = ns },
-				    1);
+		g_array_append_vals(tasks,
+				    &(struct waited_for){ .tid = tid, .name = name, .ns = ns }, 1);
 }
 
 static void add_task(struct result *result, struct model *model, GArray *tasks,
@@ -61,7 +61,8 @@ struct waiting waiting_describe(struct result *result, struct model *model, cons
 	unknown = blame->misplaced + blame->unwatched + blame->undecided;
 	unchecked = quota != QUOTA_NONE && blame->unchecked;
 	for (unsigned int i = 0; i < blame->preemptors->len; i++) {
-		const struct preemptor *each = &g_array_index(blame->preemptors, struct preemptor, i);
+		const struct preemptor *each =
+			&g_array_index(blame->preemptors, struct preemptor, i);
 
 		if (each->tid)
 			add_task(result, model, tasks, each);

@@ -27,7 +27,8 @@ struct doubts {
 
 /* `blame` may be NULL. `total_ns` is the time of which the wait is a part. */
 struct waiting waiting_describe(struct result *result, struct model *model, const struct vcpu *vcpu,
-				const struct blame *blame, uint64_t total_ns, struct doubts *doubts);
+				const struct blame *blame, uint64_t total_ns,
+				struct doubts *doubts);
 /* Gives one warning for each kind of doubt, and frees them. */
 void doubts_warn(struct doubts *doubts);
 

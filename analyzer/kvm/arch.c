@@ -45,8 +45,7 @@ const struct stock_probe *arch_stock_probe(const struct event_class *class)
 	return NULL;
 }
 
-const struct exit_detail *arch_exit_detail(const struct event_class *class,
-					   const char *kernel_name)
+const struct exit_detail *arch_exit_detail(const struct event_class *class, const char *kernel_name)
 {
 	for (const struct arch *const *arch = arches; *arch; arch++)
 		for (const struct exit_detail *d = (*arch)->details; d && d->event; d++)

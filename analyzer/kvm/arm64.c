@@ -31,7 +31,8 @@ static const struct exit_detail details[] = {
 static const struct reason_event blind_spots[] = {
 	{ .event = "kvm_wfx_arm64",
 	  .reasons = halt_reasons,
-	  .warning = "WFx exits count as halts, though some may be spins on WFE: kvm_arm64_wfx_arm64 was not recorded",
+	  .warning =
+		  "WFx exits count as halts, though some may be spins on WFE: kvm_arm64_wfx_arm64 was not recorded",
 	  .is_in_flags = true },
 	{},
 };

@@ -23,7 +23,8 @@ static const char *const wfi_reasons[] = { "EXC_VIRTUAL_INST_FAULT", NULL };
 static const struct reason_event blind_spots[] = {
 	{ .event = "kvm_exit",
 	  .reasons = wfi_reasons,
-	  .warning = "these spans don't tell a WFI from an access to a CSR, so both count as halts: kvm_riscv_exit was not recorded",
+	  .warning =
+		  "these spans don't tell a WFI from an access to a CSR, so both count as halts: kvm_riscv_exit was not recorded",
 	  .is_in_flags = true },
 	{},
 };

@@ -142,11 +142,13 @@ static const struct reason_event implied_events[] = {
 static const struct reason_event blind_spots[] = {
 	{ .event = "kvm_nested_vmexit",
 	  REASONS("VMLAUNCH", "VMRESUME", "vmrun"),
-	  .warning = "a guest runs a guest of its own, and their exits are counted together: kvm_x86_nested_vmexit was not recorded",
+	  .warning =
+		  "a guest runs a guest of its own, and their exits are counted together: kvm_x86_nested_vmexit was not recorded",
 	  .is_in_flags = true },
 	{ .event = "kvm_vmgexit_enter",
 	  REASONS("vmgexit"),
-	  .warning = "a protected guest's exits show as vmgexit, and not by their real reason: kvm_x86_vmgexit_enter was not recorded" },
+	  .warning =
+		  "a protected guest's exits show as vmgexit, and not by their real reason: kvm_x86_vmgexit_enter was not recorded" },
 	{},
 };
 

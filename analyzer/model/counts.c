@@ -6,8 +6,8 @@
 #include "model/private.h"
 
 /*
- * The module counts an exit that KVM did not trace as a discarded event, so that `lttng stop` warns.
- * Such an exit is missing alone, in the middle of a packet of its own CPU.
+ * The module counts an exit that KVM did not trace as a discarded event, so that `lttng stop`
+ * warns. Such an exit is missing alone, in the middle of a packet of its own CPU.
  */
 static bool was_counted_by_module(const struct model *model, const struct thread *thread,
 				  uint32_t missing, int64_t now)

@@ -155,8 +155,9 @@ static void on_gap(struct model *model, const void *fields, const struct event *
 	}
 	if (error && g_hash_table_size(gaps) < MAX_OPEN_GAPS)
 		g_hash_table_insert(gaps, g_steal_pointer(&key),
-				    open_gap(model, name, cpu == SCHEMA_GAP_ALL_CPUS ? ANY_CPU : cpu,
-					     error, event->time));
+				    open_gap(model, name,
+					     cpu == SCHEMA_GAP_ALL_CPUS ? ANY_CPU : cpu, error,
+					     event->time));
 }
 
 const struct handler gap_handler = {

@@ -173,8 +173,8 @@ void identity_replace_vm(struct model *model, struct thread *thread)
 	retire(model, thread);
 }
 
-struct thread *identity_attach(struct model *model, struct thread *thread,
-			       struct vcpu_identity who, int64_t now)
+struct thread *identity_attach(struct model *model, struct thread *thread, struct vcpu_identity who,
+			       int64_t now)
 {
 	struct vcpu *vcpu = vcpu_get(model, thread, who);
 

@@ -204,7 +204,8 @@ bool model_is_vm(const struct model *model, int32_t pid);
  * it goes by the vCPU's latest row.
  */
 bool model_open_exit(struct model *model, const struct vcpu *vcpu, struct vm_exit *exit);
-/* For how long the guest was held up: a timed exit's duration, or a halt's from wake-up to entry. */
+/* For how long the guest was held up: a timed exit's duration, or a halt's from wake-up to entry.
+ */
 struct optional_uint model_exit_stall(struct model *model, const struct vm_exit *exit);
 /* After reading: whether the vCPU has only rows because a filter kept its events from the trace. */
 bool model_vcpu_is_hidden(const struct model *model, const struct vcpu *vcpu);

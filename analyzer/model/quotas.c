@@ -91,8 +91,8 @@ static void forget_waits(struct model *model, int64_t before)
 {
 	GQueue *recent = &model->private->quotas->recent;
 
-	while (recent->head && (recent->length > MAX_RECENT ||
-				((struct wait *)recent->head->data)->begin < before))
+	while (recent->head &&
+	       (recent->length > MAX_RECENT || ((struct wait *)recent->head->data)->begin < before))
 		wait_unref(model, g_queue_pop_head(recent));
 }
 

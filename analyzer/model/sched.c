@@ -98,8 +98,8 @@ static void switch_in(struct model *model, struct thread *thread, const struct c
 	if (thread->state == STATE_ASLEEP && thread->sleep != SLEEP_BLOCKED)
 		thread->woke = WOKE_UNSEEN;
 	if (thread->wait)
-		thread->wait->misplaced = thread->wait->cpu != cpu &&
-					  thread->wait->cpu != &model->private->no_cpu;
+		thread->wait->misplaced =
+			thread->wait->cpu != cpu && thread->wait->cpu != &model->private->no_cpu;
 	wait_end(model, thread);
 	thread->state = thread->mode;
 	if (!thread->awake_until)

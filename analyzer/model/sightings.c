@@ -31,7 +31,8 @@ static struct sighting read_row(const struct row_fields *f, const struct event *
 	};
 
 	for (size_t i = SEEN_IN_GUEST; i < G_N_ELEMENTS(states); i++)
-		if (!strcmp(state, states[i]) && event_integer(event, f->vm_id) != SCHEMA_VM_UNKNOWN)
+		if (!strcmp(state, states[i]) &&
+		    event_integer(event, f->vm_id) != SCHEMA_VM_UNKNOWN)
 			row.where = i;
 	if (row.open_ns > (uint64_t)row.time)
 		row.open_ns = 0;
@@ -59,10 +60,10 @@ static void on_row(struct model *model, const void *fields, const struct event *
 {
 	const struct row_fields *f = fields;
 	struct sighting row = read_row(f, event);
-	struct thread *thread = thread_of_row(model, (int32_t)event_integer(event, f->vm_pid),
-					      (int32_t)event_integer(event, f->vm_tid),
-					      event_integer(event, f->vm_id),
-					      event_integer(event, f->vcpu_id));
+	struct thread *thread =
+		thread_of_row(model, (int32_t)event_integer(event, f->vm_pid),
+			      (int32_t)event_integer(event, f->vm_tid),
+			      event_integer(event, f->vm_id), event_integer(event, f->vcpu_id));
 	const struct sighting *old = thread ? &thread->row : NULL;
 
 	model->private->has_rows = true;

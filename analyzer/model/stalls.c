@@ -28,12 +28,13 @@ static struct optional_uint wake_to_entry(const struct model *model, const struc
 	if (thread->woke)
 		return optional_uint(true, end - thread->woke);
 	/*
-	 * It never slept, so the scheduler saw no wake-up. If it lost its CPU while it polled, nothing
-	 * shows when in that wait the wake-up came. All of it counts, as it does in a span.
+	 * It never slept, so the scheduler saw no wake-up. If it lost its CPU while it polled,
+	 * nothing shows when in that wait the wake-up came. All of it counts, as it does in a span.
 	 */
-	return optional_uint(!spent[STATE_UNKNOWN],
-			     spent[STATE_PREEMPTED] + thread->blocked +
-				     (thread->halt_ended ? spent[STATE_KVM] + spent[STATE_VMM] : 0));
+	return optional_uint(
+		!spent[STATE_UNKNOWN],
+		spent[STATE_PREEMPTED] + thread->blocked +
+			(thread->halt_ended ? spent[STATE_KVM] + spent[STATE_VMM] : 0));
 }
 
 static void describe(const struct model *model, struct thread *thread, struct vm_exit *exit)
@@ -95,9 +96,9 @@ static bool open_by_events(struct model *model, struct thread *thread, struct vm
 	else
 		return false;
 	/* A thread leaves KVM_RUN before it ends. */
-	exit->maybe_ended = !p->has_switches && !model_has_event(model, "sched_process_exit") &&
-			    (thread->mode != STATE_KVM ||
-			     !model_has_event(model, "kvm_userspace_exit"));
+	exit->maybe_ended =
+		!p->has_switches && !model_has_event(model, "sched_process_exit") &&
+		(thread->mode != STATE_KVM || !model_has_event(model, "kvm_userspace_exit"));
 	if (exit->maybe_ended && thread->row.time > exit->time) {
 		exit->maybe_ended = false;
 		end = thread->row.time;

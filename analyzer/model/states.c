@@ -63,7 +63,8 @@ void state_charge(struct model *model, struct thread *thread, int64_t now)
 
 void state_enter(struct model *model, struct thread *thread, int64_t now, enum vcpu_state mode)
 {
-	/* Only its row has been seen, so it has run ever since; and before an exit, in the guest. */
+	/* Only its row has been seen, so it has run ever since; and before an exit, in the guest.
+	 */
 	if (G_UNLIKELY(thread->unplaced)) {
 		thread->unplaced = false;
 		thread->state = mode == STATE_KVM && thread->mode == STATE_UNKNOWN ? STATE_GUEST
@@ -238,7 +239,8 @@ void state_finish(struct model *model, struct thread *thread)
 	if (thread->unplaced)
 		sched_place_quiet(model, thread);
 	if (thread->since && p->has_entries && !vcpu_is_gone(model, thread) &&
-	    (p->has_switches || (thread->state == STATE_GUEST && model_has_event(model, "kvm_exit"))))
+	    (p->has_switches ||
+	     (thread->state == STATE_GUEST && model_has_event(model, "kvm_exit"))))
 		state_charge(model, thread, model_watched_until(model));
 	wait_end(model, thread);
 	stall_finish(model, thread);

@@ -145,9 +145,9 @@ static bool is_unchanged(const struct thread *thread, const struct binding *b,
 	    (b->vcpu_id && event_integer(event, b->vcpu_id) != vcpu->id))
 		return false;
 	vm_id = event_integer(event, b->vm_id);
-	return !vm_id ||
-	       (thread->identified && vcpu->vm->id == vm_id && !vcpu->vm->replaced &&
-		!counts_restart(&thread->counter, event_integer(event, b->exit_count), event->time));
+	return !vm_id || (thread->identified && vcpu->vm->id == vm_id && !vcpu->vm->replaced &&
+			  !counts_restart(&thread->counter, event_integer(event, b->exit_count),
+					  event->time));
 }
 
 struct thread *thread_of(struct model *model, const struct binding *b, const struct event *event)

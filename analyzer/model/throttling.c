@@ -2,11 +2,12 @@
 /*
  * Decides which waits were throttling, under one CPU limit.
  *
- * The kernel throttles a cgroup on each CPU separately. As that ends, it adds the time to one total,
- * which `record` reads about once a period. So the trace says how much throttling ended between two
- * readings, but not where. It can only have been in a *drought*: a time in which a vCPU under the
- * limit waited for a CPU, and nothing under the limit ran there. Throttling begins as the cgroup
- * loses the CPU or asks for it, so it is the first part of its drought, and the rest is preemption.
+ * The kernel throttles a cgroup on each CPU separately. As that ends, it adds the time to one
+ * total, which `record` reads about once a period. So the trace says how much throttling ended
+ * between two readings, but not where. It can only have been in a *drought*: a time in which a vCPU
+ * under the limit waited for a CPU, and nothing under the limit ran there. Throttling begins as the
+ * cgroup loses the CPU or asks for it, so it is the first part of its drought, and the rest is
+ * preemption.
  *
  * Each rise of the total is therefore dealt out to the recent droughts, likeliest first. None gets
  * more than its length, and together they never get more than the kernel counted.
@@ -159,7 +160,8 @@ static void excuse(const struct queue *queue, int64_t begin, int64_t end, bool c
 	}
 }
 
-/* Where the total says nothing, from the drought's beginning to `unsure_until`, only idling does. */
+/* Where the total says nothing, from the drought's beginning to `unsure_until`, only idling does.
+ */
 static void decide(const struct queue *queue, const struct drought *drought, int64_t unsure_until)
 {
 	int64_t throttled_until = drought->throttled_until;
@@ -293,11 +295,11 @@ static void decide_old(struct model *model, struct limit *limit, int64_t now)
 void limit_sample(struct model *model, struct limit *limit, int32_t pid, int64_t now,
 		  uint64_t total, bool before)
 {
-	if (limit->read_at && (before || (pid != limit->read_for &&
-					  now - limit->read_at < SAME_READING)))
-		return;
 	if (limit->read_at &&
-	    (total < limit->total || (limit->read_at != BEFORE_TRACING && !model_trusts(model, limit->read_at, now))))
+	    (before || (pid != limit->read_for && now - limit->read_at < SAME_READING)))
+		return;
+	if (limit->read_at && (total < limit->total || (limit->read_at != BEFORE_TRACING &&
+							!model_trusts(model, limit->read_at, now))))
 		limit_flush(model, limit, now);
 	if (limit->read_at) {
 		deal_out(limit, now, (int64_t)MIN(total - limit->total, (uint64_t)TIME_MAX / 2));

@@ -2,8 +2,8 @@
 /*
  * A wait is a stretch in which a vCPU's thread is runnable on one CPU, and doesn't have it. Nobody
  * is blamed while it lasts, because two things are learned only later: whether the thread was still
- * on that CPU's queue, and whether it was throttled. So each CPU keeps a list of who ran, for as long
- * as a wait refers to it, and the blame is shared out when the wait's last reference goes.
+ * on that CPU's queue, and whether it was throttled. So each CPU keeps a list of who ran, for as
+ * long as a wait refers to it, and the blame is shared out when the wait's last reference goes.
  */
 #ifndef LTTNG_KVM_MODEL_WAITS_H
 #define LTTNG_KVM_MODEL_WAITS_H

@@ -45,7 +45,7 @@ void intervals_add(struct intervals *set, int64_t begin, int64_t end)
 		set->list = g_array_new(false, false, sizeof(struct stretch));
 	for (; last < set->list->len && nth(set, last)->begin <= new.end; last++)
 		new = (struct stretch){ MIN(new.begin, nth(set, last)->begin),
-					 MAX(new.end, nth(set, last)->end) };
+					MAX(new.end, nth(set, last)->end) };
 	g_array_remove_range(set->list, first, last - first);
 	g_array_insert_val(set->list, first, new);
 	set->until = MAX(set->until, new.end);

@@ -65,7 +65,8 @@ void loss_add(struct loss *loss, const struct loss_range *range)
 		      range->end);
 	if (kind == LOSS_PAUSE)
 		intervals_add(&loss->paused, range->begin, range->end);
-	/* A packet in which events were discarded has others. A file of no known CPU is one of many. */
+	/* A packet in which events were discarded has others. A file of no known CPU is one of
+	 * many. */
 	if (kind != LOSS_EVENTS && kind != LOSS_GAP &&
 	    (kind == LOSS_PAUSE || kind == LOSS_PACKETS || range->cpu != ANY_CPU))
 		cpu_intervals_add(&loss->absent, range->cpu, range->begin, range->end);

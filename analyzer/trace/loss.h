@@ -15,8 +15,8 @@ struct loss {
 	struct cpu_intervals absent; /* all are */
 	struct intervals paused;
 	/*
-	 * `unreliable`, but with only the end of a packet that counts discarded events. That is where
-	 * a full buffer discards them. A tracer may count others, which had no such cause.
+	 * `unreliable`, but with only the end of a packet that counts discarded events. That is
+	 * where a full buffer discards them. A tracer may count others, which had no such cause.
 	 */
 	struct intervals interrupted;
 };

@@ -30,7 +30,8 @@ enum loss_kind {
 	LOSS_GAP, /* an event in the trace says that another could not be recorded */
 	/* The rest are times that were not recorded. They are not counted as loss. */
 	LOSS_PAUSE, /* from `lttng stop` to `lttng start` */
-	LOSS_BEFORE, /* a snapshot or a later chunk lacks a stream's first `count` packets; 0: any */
+	LOSS_BEFORE, /* a snapshot or a later chunk lacks a stream's first `count` packets; 0: any
+		      */
 	LOSS_AFTER, /* after a stream's last packet, while others go on */
 	LOSS_UNWRITTEN, /* LTTng never wrote out a stream's first packet */
 };

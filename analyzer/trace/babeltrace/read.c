@@ -30,7 +30,8 @@ struct reader {
 	GHashTable *streams; /* bt_stream -> struct stream */
 	/*
 	 * The library hands over a stream's first packet only in its turn, too late to know that
-	 * the stream's start is missing. So a first run reads as far as every stream's first packet.
+	 * the stream's start is missing. So a first run reads as far as every stream's first
+	 * packet.
 	 */
 	GHashTable *first_packets; /* a stream's name -> struct first_packet */
 	unsigned int nr_surveyed;
@@ -85,7 +86,8 @@ static const char *path_of(const bt_stream *stream)
 	return bt_stream_get_name(stream) ? bt_stream_get_name(stream) : "";
 }
 
-/* The library keeps sequence numbers to itself. A snapshot has no index, and is taken to be late. */
+/* The library keeps sequence numbers to itself. A snapshot has no index, and is taken to be late.
+ */
 static void check_files(struct reader *r, struct stream *s, const char *path, bool timed)
 {
 	const struct first_packet *first = g_hash_table_lookup(r->first_packets, path);
@@ -159,7 +161,8 @@ static int64_t time_of(struct reader *r, const bt_clock_snapshot *snapshot)
 static void take_event(struct reader *r, const bt_message *message)
 {
 	const bt_event *from = bt_message_event_borrow_event_const(message);
-	const struct stream *s = g_hash_table_lookup(r->streams, bt_event_borrow_stream_const(from));
+	const struct stream *s =
+		g_hash_table_lookup(r->streams, bt_event_borrow_stream_const(from));
 	struct event event = { .class = bind_class(r, bt_event_borrow_class_const(from)) };
 
 	if (!bt_message_event_borrow_stream_class_default_clock_class_const(message))

@@ -63,7 +63,8 @@ static void write_text(FILE *out, const void *data)
 	const struct diff_result *diff = data;
 
 	table_write(out, diff->common.rows, text_columns);
-	fprintf(out, "\nRates are over the time recorded: %s in the old trace, and %s in the new.\n",
+	fprintf(out,
+		"\nRates are over the time recorded: %s in the old trace, and %s in the new.\n",
 		duration_text(diff->old.period.recorded_ns).text,
 		duration_text(diff->new.period.recorded_ns).text);
 }

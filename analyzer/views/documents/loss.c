@@ -68,7 +68,8 @@ static void write_ranges(FILE *out, const GArray *ranges)
 void loss_write(FILE *out, const struct loss_summary *lost)
 {
 	if (lost->pauses) {
-		fputs("Tracing was paused at these times, which are in no rate or duration:\n", out);
+		fputs("Tracing was paused at these times, which are in no rate or duration:\n",
+		      out);
 		write_ranges(out, lost->pauses);
 	}
 	if (!lost->complete)

@@ -64,10 +64,9 @@ static void write_heading(FILE *out, const struct slowest_row *row, unsigned int
 			row->name ? row->name : "an exit from before the recording",
 			row->open ? "still open after " : "", duration_text(row->duration_ns).text);
 	if (row->halt && row->stall_ns.value)
-		g_string_append_printf(text,
-				       row->open ? ": woken at least %s ago"
-						 : ": %s from wake-up to entry",
-				       duration_text(row->stall_ns.value).text);
+		g_string_append_printf(
+			text, row->open ? ": woken at least %s ago" : ": %s from wake-up to entry",
+			duration_text(row->stall_ns.value).text);
 	else if (row->halt && row->open)
 		g_string_append(text, row->stall_ns.known
 					      ? ": idle"
@@ -122,8 +121,8 @@ static void write_exit(FILE *out, const struct slowest_row *row, unsigned int ra
 	write_heading(out, row, rank);
 	fprintf(out, "   %s %s, guest address %s\n   VM %s (pid %s), vCPU %s (tid %s)",
 		row->name ? "at" : "before", time_text(row->time_ns).text,
-		row->guest_rip.known ? rip : "unavailable", row->owner.vm ? row->owner.vm : "?", pid,
-		vcpu, tid);
+		row->guest_rip.known ? rip : "unavailable", row->owner.vm ? row->owner.vm : "?",
+		pid, vcpu, tid);
 	write_states(out, row);
 	write_tasks(out, row->waiting.preempted_by);
 	for (unsigned int i = 0; i < row->events->len; i++) {

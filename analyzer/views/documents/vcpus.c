@@ -5,7 +5,8 @@
 #include "views/documents/documents.h"
 
 #define TASKS_SHOWN 5
-/* Any busy vCPU may be in an exit as the trace ends. Text shows one this long, or a tenth of all. */
+/* Any busy vCPU may be in an exit as the trace ends. Text shows one this long, or a tenth of all.
+ */
 #define LONG_OPEN (NS_PER_SECOND / 10)
 
 /* clang-format off */
@@ -126,7 +127,8 @@ static void write_text(FILE *out, const void *data)
 	if (blocked)
 		fputs("BLOCKED is the part of ASLEEP in which the guest was not idle.\n", out);
 	if (throttled)
-		fputs("THROTTLED is the part of PREEMPTED that is due to the VM's CPU quota.\n", out);
+		fputs("THROTTLED is the part of PREEMPTED that is due to the VM's CPU quota.\n",
+		      out);
 	if (open->len) {
 		fputs("\nStill held up in an exit when the trace ended:\n", out);
 		table_write(out, open, open_columns);
