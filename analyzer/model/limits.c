@@ -15,7 +15,7 @@ void limits_warn(const struct model *model)
 	if (p->namespaced_threads)
 		warning("the trace has only the ids of PID namespaces, so VMs in different containers may be taken for one. Record with 'lttng add-context -k -t pid -t tid'");
 	if (p->nr_handovers)
-		warning("several threads of one process ran the same vCPU id. This trace can't tell whether they took turns on one vCPU or ran different VMs, which one from a newer module can. Exits left untimed for that reason: %" PRIu64,
+		warning("several threads of one process ran the same vCPU id. This trace can't tell whether they took turns on one vCPU or ran different VMs; a recording made with a newer module can. Exits left untimed: %" PRIu64,
 			p->nr_handovers);
 	if (model->names->overflowed)
 		warning("the trace has more table rows than the limit; later ones are ignored");

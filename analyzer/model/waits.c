@@ -42,6 +42,7 @@ static void cut_old_waits(struct model *model, struct cpu *cpu, int64_t now)
 	while (cpu->waiting.head) {
 		struct thread *thread = cpu->waiting.head->data;
 
+		g_assert(thread->wait);
 		if (cpu->nr_runs - thread->wait->first_number < MAX_RUNS)
 			return;
 		state_charge(model, thread, now);

@@ -70,9 +70,9 @@ static void write_exit(void *data, const struct vm_exit *exit)
 		g_autofree char *label = g_strconcat(model_reason_name(writer->model, exit->reason),
 						     " (nested)", NULL);
 
-		name = nested_name = quote(label);
+		nested_name = quote(label);
 	}
-	begin_event(writer, name,
+	begin_event(writer, nested_name ? nested_name : name,
 		    exit->timed ? "\"cat\":\"exit\",\"ph\":\"X\""
 				: "\"cat\":\"untimed\",\"ph\":\"i\",\"s\":\"t\"",
 		    exit->vcpu->pid, exit->tid ? exit->tid : thread_of(exit->vcpu), exit->time);

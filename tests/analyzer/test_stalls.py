@@ -211,7 +211,8 @@ def test_spans_rank_a_halt_by_its_time_runnable(path, reader):
         vcpu.span(6 * SECOND, HLT, SECOND, runnable_us=800_000)
         vcpu.span(8 * SECOND, IO, 18 * MS)
         vcpu.span(9 * SECOND, HLT, 2 * SECOND, runnable_us=2**32 - 1)
-    assert [pick(row, "name stall_ns preempted_by") for row in rows("slowest", path, reader=reader)] \
+    assert [pick(row, "name stall_ns preempted_by")
+            for row in rows("slowest", path, reader=reader)] \
         == [("hlt", 800 * MS, None), ("io", 18 * MS, None)]
     assert [row["stall_ns"] for row in rows("slowest", path, "--halts")] \
         == [20_000, None, 800 * MS, 18 * MS]

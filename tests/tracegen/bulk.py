@@ -4,7 +4,7 @@
 import random
 from collections import Counter
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
 from .ctf import Packet
 from .kvm import Trace
@@ -27,12 +27,14 @@ def write_bulk(path: Path, exits: int, *, vcpus: int = 4, spans: bool = False) -
     for cpu in range(vcpus):
         vcpu = trace.vcpu(pid=1000 + cpu // 2 * 10, tid=1001 + cpu // 2 * 10 + cpu % 2,
                           id=cpu % 2, cpu=cpu)
+        record: Callable[[int, int, int], None] = vcpu.handled
+        if spans:
+            record = vcpu.span
         for step in range(EXITS_A_PACKET):
             reason = chance.choice(REASONS)
             counts[trace.isa.reasons[reason]] += rounds
-            (vcpu.span if spans else vcpu.handled)(
-                step * STEP + chance.randrange(1, 1000), reason,
-                min(int(chance.lognormvariate(7.5, 1)), STEP - 1000))
+            record(step * STEP + chance.randrange(1, 1000), reason,
+                   min(int(chance.lognormvariate(7.5, 1)), STEP - 1000))
     trace.write(path)
 
     def repeat(body: bytes) -> Iterator[Packet]:

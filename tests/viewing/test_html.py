@@ -42,7 +42,7 @@ class Page:
 
 
 def as_text(found, keys):
-    return [[str(row.get(key, 0)) for key in keys] for row in found]
+    return [[str(row.get(key) or 0) for key in keys] for row in found]
 
 
 @pytest.fixture(scope="module")
