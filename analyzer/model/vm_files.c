@@ -39,10 +39,10 @@ static bool find_vm(struct resolving *r, const char *vm, GArray **pids, GError *
 {
 	g_autofree char *name = text_safe(vm), *there = NULL;
 	int64_t pid;
+	bool is_pid = g_ascii_string_to_signed(vm, 10, 1, INT32_MAX, &pid, NULL);
 
 	/* A pid costs no read of the whole trace. A name may be a number, too. */
-	if (g_ascii_string_to_signed(vm, 10, 1, INT32_MAX, &pid, NULL) &&
-	    filter_has_vm(r->trace, (int32_t)pid)) {
+	if (is_pid && filter_has_vm(r->trace, (int32_t)pid)) {
 		ids_add(pids, pid);
 		return true;
 	}
@@ -50,7 +50,10 @@ static bool find_vm(struct resolving *r, const char *vm, GArray **pids, GError *
 		return false;
 	there = vm_list_text(r->list);
 	return vm_list_find(r->list, name, pids) ||
-	       error_set(err, "%s: the trace has no VM '%s'. %s", r->option, name, there);
+	       error_set(err,
+			 is_pid ? "%s: the trace has no VM with PID %s. %s"
+				: "%s: the trace has no VM '%s'. %s",
+			 r->option, name, there);
 }
 
 const char *vm_file_path(const char *spec)

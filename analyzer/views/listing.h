@@ -7,7 +7,7 @@
 
 /*
  * Writes to standard output as it reads, and ends with what was lost. `guest_specs` has a
- * PID:FILE for each guest whose own events are to be merged in, or is NULL.
+ * VM:FILE for each guest whose own events are to be merged in, or is NULL.
  */
 bool listing_print(struct trace *trace, const struct filter *filter, GPtrArray *guest_specs,
 		   GError **err);

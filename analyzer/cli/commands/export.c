@@ -15,7 +15,7 @@ static bool write_trace(FILE *out, const char *path, GError **err)
 
 	if (!trace)
 		return false;
-	guests = guest_specs ? guests_load(trace, guest_specs, err) : NULL;
+	guests = guest_specs ? guests_load(trace, guest_specs, &filter, err) : NULL;
 	ok = (guests || !guest_specs) && trace_event_write(out, trace, &filter, guests, err) &&
 	     filter_check_times(&filter, trace, err);
 	if (guests)
@@ -28,17 +28,14 @@ static int run(int argc, char **argv)
 {
 	g_autoptr(GError) misuse = NULL;
 	GError *err = NULL;
-	const char *path;
-	int32_t pid;
 	FILE *out;
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
 	if (!output)
 		return usage_error("export needs -o FILE");
-	for (unsigned int i = 0; guest_specs && i < guest_specs->len; i++)
-		if (!guest_spec_parse(guest_specs->pdata[i], &pid, &path, &misuse))
-			return usage_error("%s", misuse->message);
+	if (!guest_specs_check(guest_specs, &misuse))
+		return usage_error("%s", misuse->message);
 	out = outfile_create(output, &err);
 	if (!out)
 		return fail_with(err);
@@ -59,7 +56,7 @@ static const struct command_option options[] = {
 	{ .name = "guest",
 	  .type = OPTION_LIST,
 	  .value = &guest_specs,
-	  .argument = "PID:FILE",
+	  .argument = "VM:FILE",
 	  .help = "add this VM's ftrace text, taken with the x86-tsc clock; may be repeated" },
 	FILTER_OPTIONS(filter),
 	{},

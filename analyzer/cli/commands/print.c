@@ -10,14 +10,11 @@ static int run(int argc, char **argv)
 {
 	g_autoptr(trace_t) trace = NULL;
 	GError *err = NULL;
-	const char *path;
-	int32_t pid;
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
-	for (unsigned int i = 0; guest_specs && i < guest_specs->len; i++)
-		if (!guest_spec_parse(guest_specs->pdata[i], &pid, &path, &err))
-			return usage_error("--guest: %s", err->message);
+	if (!guest_specs_check(guest_specs, &err))
+		return usage_error("%s", err->message);
 	trace = filter_open_trace(&filter, argv[0], &err);
 	if (!trace || !listing_print(trace, &filter, guest_specs, &err) ||
 	    !filter_check_times(&filter, trace, &err))
@@ -38,7 +35,7 @@ static const struct command print = {
 			{ .name = "guest",
 			  .type = OPTION_LIST,
 			  .value = &guest_specs,
-			  .argument = "PID:FILE",
+			  .argument = "VM:FILE",
 			  .help = "merge in this VM's own ftrace text, taken with the x86-tsc "
 				  "clock; may be repeated" },
 			{},

@@ -2,6 +2,7 @@
 #include "model/clocks/guests.h"
 
 #include "model/clocks/place.h"
+#include "model/vm_files.h"
 
 #define NO_VCPU NR_VERDICTS
 
@@ -17,17 +18,15 @@ struct tally {
 	bool ratio_assumed;
 };
 
-bool guest_spec_parse(const char *spec, int32_t *pid, const char **path, GError **err)
+bool guest_specs_check(const GPtrArray *specs, GError **err)
 {
-	const char *colon = strchr(spec, ':');
-	g_autofree char *number = g_strndup(spec, colon ? colon - spec : 0);
-	int64_t value;
+	for (unsigned int i = 0; specs && i < specs->len; i++) {
+		const char *spec = specs->pdata[i], *colon = strchr(spec, ':');
 
-	if (!colon || !colon[1] ||
-	    !g_ascii_string_to_signed(number, 10, 1, INT32_MAX, &value, NULL))
-		return error_set(err, "--guest takes PID:FILE, not '%s'", spec);
-	*pid = (int32_t)value;
-	*path = colon + 1;
+		if (!colon || colon == spec || !colon[1])
+			return error_set(err, "--guest takes PID:FILE or NAME:FILE, not '%s'",
+					 spec);
+	}
 	return true;
 }
 
@@ -91,17 +90,13 @@ static bool find_tracks(const struct offsets *offsets, int32_t pid, GPtrArray *t
 			 pid);
 }
 
-static bool load_guest(struct guests *guests, const struct offsets *offsets, const char *spec,
-		       GError **err)
+static bool load_guest(struct guests *guests, const struct offsets *offsets, int32_t pid,
+		       const char *path, GError **err)
 {
 	g_autoptr(GPtrArray) tracks = g_ptr_array_new();
 	g_autoptr(GArray) lines = NULL;
 	struct tally tally = {};
-	const char *path;
-	int32_t pid;
 
-	if (!guest_spec_parse(spec, &pid, &path, err))
-		return false;
 	lines = ftrace_read(path, guests->strings, err);
 	if (!lines || !host_clock_check(&offsets->clock, err) ||
 	    !find_tracks(offsets, pid, tracks, err))
@@ -180,11 +175,13 @@ static int by_time(const void *left, const void *right)
 	return (a->time > b->time) - (a->time < b->time);
 }
 
-struct guests *guests_load(struct trace *trace, GPtrArray *specs, GError **err)
+struct guests *guests_load(struct trace *trace, const GPtrArray *specs, const struct filter *filter,
+			   GError **err)
 {
+	g_autoptr(GArray) files = vm_files_resolve("--guest", specs, trace, filter, err);
 	struct model *model = model_create(NULL);
 	struct offsets *offsets = offsets_create(model);
-	bool ok = model_read(model, trace, err);
+	bool ok = files && model_read(model, trace, err);
 	struct guests *guests;
 
 	if (ok)
@@ -192,8 +189,11 @@ struct guests *guests_load(struct trace *trace, GPtrArray *specs, GError **err)
 	guests = g_new(struct guests, 1);
 	guests->events = g_array_new(false, false, sizeof(struct guest_event));
 	guests->strings = g_string_chunk_new(1 << 16);
-	for (unsigned int i = 0; ok && i < specs->len; i++)
-		ok = load_guest(guests, offsets, specs->pdata[i], err);
+	for (unsigned int i = 0; ok && i < files->len; i++) {
+		const struct vm_file *file = &g_array_index(files, struct vm_file, i);
+
+		ok = load_guest(guests, offsets, file->pid, file->path, err);
+	}
 	offsets_destroy(offsets);
 	model_destroy(model);
 	g_array_sort(guests->events, by_time);

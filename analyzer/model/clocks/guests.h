@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The events of --guest PID:FILE, on the host's timeline. */
+/* The events of --guest VM:FILE, on the host's timeline. */
 #ifndef LTTNG_KVM_MODEL_CLOCKS_GUESTS_H
 #define LTTNG_KVM_MODEL_CLOCKS_GUESTS_H
 
-#include "trace/trace.h"
 #include "model/clocks/ftrace.h"
+#include "model/filter.h"
 
 struct guest_event {
 	int64_t time;
@@ -18,10 +18,11 @@ struct guests {
 	GStringChunk *strings;
 };
 
-/* Splits PID:FILE. */
-bool guest_spec_parse(const char *spec, int32_t *pid, const char **path, GError **err);
+/* Fails unless each has the form VM:FILE. `specs` may be NULL. */
+bool guest_specs_check(const GPtrArray *specs, GError **err);
 /* Reads the trace. Warns of events that it leaves out, and fails if that is all of a file's. */
-struct guests *guests_load(struct trace *trace, GPtrArray *specs, GError **err);
+struct guests *guests_load(struct trace *trace, const GPtrArray *specs, const struct filter *filter,
+			   GError **err);
 void guests_destroy(struct guests *guests);
 
 #endif
