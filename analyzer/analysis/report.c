@@ -24,6 +24,7 @@ struct analysis *report_add(struct pass *pass, const struct report_options *opti
 
 	report->kind = kind;
 	report->options = *options;
+	report->filter = &pass->filter;
 	tallies_init(report);
 	report->pending = g_array_new(false, true, sizeof(struct pending));
 	kind->start(report);

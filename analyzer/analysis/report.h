@@ -14,7 +14,8 @@
 	X(ioport) \
 	X(msr) \
 	X(cpuid) \
-	X(hypercall)
+	X(hypercall) \
+	X(code)
 /* clang-format on */
 
 struct report;
@@ -26,6 +27,8 @@ struct tally_key;
 struct row_names {
 	char *name;
 	char *symbol, *device; /* may be NULL */
+	char *module; /* may be NULL */
+	const char *process, *mode; /* may be NULL. These the report does not free */
 	bool has_no_id; /* tallies of different ids may add up under this name */
 };
 
@@ -89,6 +92,11 @@ struct report_bucket {
 	uint64_t from_ns, to_ns, count;
 };
 
+struct report_reason {
+	const char *name;
+	uint64_t count;
+};
+
 struct report_row {
 	const char *host; /* NULL unless the rows are of several traces, or by host */
 	bool has_vm, has_vcpu; /* which parts of `owner` the grouping gives */
@@ -98,6 +106,10 @@ struct report_row {
 	const char *access; /* "read", "write", "hyper-v" or NULL */
 	bool halt, nested;
 	const char *symbol, *device; /* NULL if there is no such name */
+	/* Only in rows of guest code. `reason` is the first of `reasons`; the rest may be NULL. */
+	bool is_code;
+	const char *module, *process, *mode, *reason;
+	GArray *reasons; /* struct report_reason, the commonest first */
 	const char *label; /* for people: the name, and whether it is nested */
 	uint64_t count, timed;
 	double count_percent, time_percent; /* of the halts for a halt, and else of the rest */

@@ -30,6 +30,7 @@ static void clear_names(struct row_names *names)
 	g_free(names->name);
 	g_free(names->symbol);
 	g_free(names->device);
+	g_free(names->module);
 }
 
 static void free_draft(void *data)
@@ -92,11 +93,12 @@ static void collect(GPtrArray *rows, GHashTable *by_name, struct report *report,
 		unsigned int group = group_of(report, &tally->key);
 		bool halt = is_halt(report, &tally->key);
 		g_autofree char *key = g_strdup_printf(
-			"%s\n%u/%u/%d/%d/%" PRIu64 "\n%s\n%s\n%s",
+			"%s\n%u/%u/%d/%d/%" PRIu64 "\n%s\n%s\n%s\n%s\n%s\n%s",
 			by == BY_HOST ? model->hostname : "",
 			by == BY_VM || by == BY_VCPU ? trace : 0, group, halt,
 			tally->key.marks & MARK_NESTED, names.has_no_id ? 0 : tally->key.id,
-			names.name, names.symbol ?: "", names.device ?: "");
+			names.name, names.symbol ?: "", names.device ?: "", names.module ?: "",
+			names.process ?: "", names.mode ?: "");
 		struct draft *row = g_hash_table_lookup(by_name, key);
 
 		if (row) {
@@ -196,6 +198,12 @@ static int compare_rows(const void *left, const void *right, void *options)
 	if (!order)
 		order = g_strcmp0(a->names.symbol, b->names.symbol);
 	if (!order)
+		order = g_strcmp0(a->names.module, b->names.module);
+	if (!order)
+		order = g_strcmp0(a->names.process, b->names.process);
+	if (!order)
+		order = g_strcmp0(a->names.mode, b->names.mode);
+	if (!order)
 		order = COMPARE(is_nested(a), is_nested(b));
 	if (!order)
 		order = COMPARE(a->is_halt, b->is_halt);
@@ -267,6 +275,10 @@ static struct report_row *add_row(struct result *result, const struct draft *dra
 		.name = result_text(result, draft->names.name),
 		.symbol = result_text(result, draft->names.symbol),
 		.device = result_text(result, draft->names.device),
+		.is_code = ((struct part *)draft->parts->data)->report->kind == &code_report,
+		.module = result_text(result, draft->names.module),
+		.process = result_text(result, draft->names.process),
+		.mode = draft->names.mode,
 		.id = optional_uint(!draft->names.has_no_id, tally->key.id),
 		.access = draft->names.has_no_id ? NULL : access_name(tally->key.access),
 		.halt = draft->is_halt,

@@ -32,6 +32,7 @@ static gboolean equal_keys(const void *a, const void *b)
 static void free_tally(void *tally)
 {
 	histogram_clear(&((struct tally *)tally)->durations);
+	g_free(((struct tally *)tally)->extra);
 	g_free(tally);
 }
 

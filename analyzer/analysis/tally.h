@@ -36,6 +36,7 @@ struct tally {
 	uint64_t spent[NR_STATES], explained; /* the last is the sum of the others */
 	uint64_t runnable, in_spans; /* of the spans that tell it: their waits, and their time */
 	struct histogram durations;
+	void *extra; /* the kind's own; freed with g_free() */
 };
 
 /* The tally that gets the duration of a vCPU's open exit, when that ends. */
@@ -49,6 +50,7 @@ struct report {
 	struct analysis analysis;
 	const struct report_kind *kind;
 	struct report_options options;
+	const struct filter *filter; /* its pass's */
 	GHashTable *tallies; /* a set of struct tally */
 	GHashTable *ids; /* those that have a tally, in any group */
 	uint64_t most_set_aside; /* how many of one id may be in "others" though it has a tally */
@@ -78,27 +80,41 @@ const char *access_name(enum access access);
 static inline unsigned int tally_key_hash(const struct tally_key *key)
 {
 	return ((key->id + ((uint64_t)key->group << 20) + ((uint64_t)key->access << 56) +
-		 ((uint64_t)key->marks << 60)) *
+		 ((uint64_t)key->marks << 40)) *
 		0x9e3779b97f4a7c15ULL) >>
 	       40;
 }
 
-/* Counts one in the row of `id` and `access`, in the group that the vCPU belongs to. */
-static inline struct tally *report_count(struct report *report, const struct vcpu *vcpu,
-					 uint64_t id, enum access access, unsigned int marks)
+/* The key of `id` and `access`, in the group that the vCPU belongs to. */
+static inline struct tally_key report_key(const struct report *report, const struct vcpu *vcpu,
+					  uint64_t id, enum access access, unsigned int marks)
 {
 	struct tally_key key = { .id = id, .access = access, .marks = marks };
-	struct tally **cached;
 
 	if (report->options.by == BY_VCPU)
 		key.group = vcpu->index;
 	else if (report->options.by == BY_VM || report->kind->per_vm)
 		key.group = vcpu->vm->index;
-	cached = &report->cache[tally_key_hash(&key) % TALLY_CACHE];
-	if (!*cached || memcmp(&(*cached)->key, &key, sizeof(key)) != 0)
-		*cached = report_find_tally(report, &key);
+	return key;
+}
+
+static inline struct tally *report_count_key(struct report *report, const struct tally_key *key)
+{
+	struct tally **cached = &report->cache[tally_key_hash(key) % TALLY_CACHE];
+
+	if (!*cached || memcmp(&(*cached)->key, key, sizeof(*key)) != 0)
+		*cached = report_find_tally(report, key);
 	(*cached)->count++;
 	return *cached;
+}
+
+/* Counts one in the row of that key. */
+static inline struct tally *report_count(struct report *report, const struct vcpu *vcpu,
+					 uint64_t id, enum access access, unsigned int marks)
+{
+	struct tally_key key = report_key(report, vcpu, id, access, marks);
+
+	return report_count_key(report, &key);
 }
 
 static inline void tally_merge(struct tally *into, const struct tally *from)

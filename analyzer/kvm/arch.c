@@ -64,6 +64,25 @@ const struct reason_event *arch_blind_spot(const char *reason_name)
 	return NULL;
 }
 
+const struct guest_kernel *arch_guest_kernel(const char *name)
+{
+	g_autofree char *prefix = g_strconcat(KVM_EVENT_PREFIX, name, "_", NULL);
+
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		if (!name || !strcmp((*arch)->event_prefix, prefix))
+			return (*arch)->guest_kernel;
+	return NULL;
+}
+
+bool arch_is_privileged_reason(const char *reason_name)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		if ((*arch)->privileged_reasons &&
+		    g_strv_contains((*arch)->privileged_reasons, reason_name))
+			return true;
+	return false;
+}
+
 bool arch_implies_event(const char *reason_name, const char *kernel_name)
 {
 	for (const struct arch *const *arch = arches; *arch; arch++)

@@ -51,6 +51,20 @@ struct reason_event {
 	bool is_in_flags;
 };
 
+/* The functions of Linux in which exits of some reasons happen. */
+struct landmark {
+	const char *const *reasons; /* their names; NULL for halts */
+	const char *const *functions;
+};
+
+/* What is known of Linux as a guest. KASLR slides it by a multiple of `slide_step`. */
+struct guest_kernel {
+	uint64_t slide_step, max_slide;
+	const struct landmark *landmarks;
+};
+
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+
 /*
  * To add an architecture to the analyzer:
  *  1. Define a struct arch in kvm/NAME.c. kvm/riscv.c is a short example.
@@ -88,6 +102,10 @@ struct arch {
 	const char *(*reason_table)(const char *isa_name, uint64_t stock_isa);
 	/* Optional. */
 	const struct stock_probe *stock;
+	/* Optional. Names of the exit reasons that only a guest's kernel or firmware can cause. */
+	const char *const *privileged_reasons;
+	/* Optional. Without it, a System.map or a vmlinux can't be placed. */
+	const struct guest_kernel *guest_kernel;
 };
 
 extern const struct arch arch_x86, arch_arm64, arch_riscv;
@@ -103,7 +121,11 @@ const struct stock_probe *arch_stock_probe(const struct event_class *class);
 const struct exit_detail *arch_exit_detail(const struct event_class *class,
 					   const char *kernel_name);
 const struct reason_event *arch_blind_spot(const char *reason_name);
+/* `name` is from kvm_statedump_host. A trace with none is taken for x86's, as the stock probe's is.
+ */
+const struct guest_kernel *arch_guest_kernel(const char *name);
 
+bool arch_is_privileged_reason(const char *reason_name);
 bool arch_implies_event(const char *reason_name, const char *kernel_name);
 bool arch_is_halt_reason(const char *reason_name);
 bool arch_is_vcpu_event(const char *kernel_name);

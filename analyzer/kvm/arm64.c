@@ -37,6 +37,17 @@ static const struct reason_event blind_spots[] = {
 	{},
 };
 
+static const char *const privileged_reasons[] = { "HVC64", "SMC64", NULL };
+
+static const struct landmark landmarks[] = {
+	{ NULL, NAMES("cpu_do_idle") },
+	{ NAMES("HVC64", "SMC64"), NAMES("__arm_smccc_hvc", "__arm_smccc_smc") },
+	{},
+};
+
+/* The EFI stub may load the kernel at any multiple of 64 KiB, and the slide keeps those bits. */
+static const struct guest_kernel guest_kernel = { 64 << 10, 1ULL << 52, landmarks };
+
 const struct arch arch_arm64 = {
 	.event_prefix = "kvm_arm64_",
 	.pc_field = "vcpu_pc",
@@ -44,5 +55,7 @@ const struct arch arch_arm64 = {
 	.vcpu_events = vcpu_events,
 	.details = details,
 	.blind_spots = blind_spots,
+	.privileged_reasons = privileged_reasons,
+	.guest_kernel = &guest_kernel,
 	.hex_fields = hex_fields,
 };

@@ -29,9 +29,21 @@ static const struct reason_event blind_spots[] = {
 	{},
 };
 
+static const char *const privileged_reasons[] = { "EXC_SUPERVISOR_SYSCALL", NULL };
+
+static const struct landmark landmarks[] = {
+	{ NULL, NAMES("arch_cpu_idle", "cpu_do_idle") },
+	{ privileged_reasons, NAMES("__sbi_ecall", "sbi_ecall") },
+	{},
+};
+
+static const struct guest_kernel guest_kernel = { 2 << 20, 1 << 30, landmarks };
+
 const struct arch arch_riscv = {
 	.event_prefix = "kvm_riscv_",
 	.pc_field = "sepc",
 	.details = details,
 	.blind_spots = blind_spots,
+	.privileged_reasons = privileged_reasons,
+	.guest_kernel = &guest_kernel,
 };

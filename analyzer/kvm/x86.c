@@ -152,6 +152,27 @@ static const struct reason_event blind_spots[] = {
 	{},
 };
 
+static const char *const privileged_reasons[] = {
+	"MSR_READ", "MSR_WRITE", "CR_ACCESS", "msr", "read_cr0", "write_cr0", "write_cr4", NULL,
+};
+
+static const struct landmark landmarks[] = {
+	{ NULL, NAMES("native_safe_halt", "pv_native_safe_halt", "native_halt", "default_idle",
+		      "acpi_safe_halt", "acpi_idle_do_entry", "kvm_wait") },
+	{ NAMES("MSR_READ", "MSR_WRITE", "msr"),
+	  NAMES("native_read_msr", "native_write_msr", "native_read_msr_safe",
+		"native_write_msr_safe", "native_apic_msr_write", "native_apic_msr_eoi_write",
+		"native_apic_msr_eoi", "native_x2apic_icr_write", "lapic_next_deadline",
+		"x2apic_send_IPI") },
+	{ NAMES("CPUID", "cpuid"), NAMES("native_cpuid") },
+	{ NAMES("IO_INSTRUCTION", "io"),
+	  NAMES("acpi_pm_read", "io_serial_in", "io_serial_out", "ioread8", "ioread16", "ioread32",
+		"iowrite8", "iowrite16", "iowrite32") },
+	{},
+};
+
+static const struct guest_kernel guest_kernel = { 2 << 20, 1 << 30, landmarks };
+
 const struct arch arch_x86 = {
 	.event_prefix = "kvm_x86_",
 	.pc_field = "guest_rip",
@@ -160,6 +181,8 @@ const struct arch arch_x86 = {
 	.details = details,
 	.implied_events = implied_events,
 	.blind_spots = blind_spots,
+	.privileged_reasons = privileged_reasons,
+	.guest_kernel = &guest_kernel,
 	.hex_fields = hex_fields,
 	.reason_table = reason_table,
 	.stock = &stock,

@@ -17,6 +17,9 @@ static int run(int argc, char **argv)
 		return usage_error(FILTER_DISORDER);
 	if (options.histogram && format == FORMAT_CSV)
 		return usage_error("--histogram needs --format text or json");
+	if ((options.symbols || options.guests) && report_kinds[options.kind] != &code_report)
+		return usage_error("--%s needs --event code",
+				   options.symbols ? "symbols" : "guest");
 	result = report_run(argv, argc, &filter, &options, &err);
 	if (!result)
 		return fail_with(err);

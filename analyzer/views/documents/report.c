@@ -17,6 +17,12 @@ static const struct column bucket_members[] = {
 	{},
 };
 
+static const struct column reason_members[] = {
+	{ MEMBER(struct report_reason, name) },
+	{ MEMBER(struct report_reason, count) },
+	{},
+};
+
 static const struct column columns[] = {
 	{ ROW(host), IF(host) },
 	VM_COLUMNS(struct report_row, IF(has_vm)),
@@ -49,6 +55,11 @@ static const struct column columns[] = {
 	{ ROW(asleep_ns), .shape = SHAPE_FLAT, .appended = true, IF(beside_no_halt) },
 	{ ROW(symbol), .appended = true },
 	{ ROW(device), .appended = true },
+	{ ROW(module), .appended = true, IF(is_code) },
+	{ ROW(process), .appended = true, IF(is_code) },
+	{ ROW(mode), .appended = true, IF(is_code) },
+	{ ROW(reason), .appended = true, IF(is_code) },
+	{ ROWS_AS("reasons", struct report_row, reasons, reason_members), IF(reasons) },
 	{ ROWS_AS("histogram", struct report_row, histogram, bucket_members), IF(histogram) },
 	{ ROW(per_second), .shape = SHAPE_NESTED, IF(has_rate) },
 	{ ROW(open), .shape = SHAPE_NESTED, IF(has_rate) },
@@ -74,6 +85,10 @@ static const struct column text_columns[] = {
 	{ ROW(label), "NAME", UNIT_TEXT },
 	{ ROW(device), "DEVICE", UNIT_TEXT },
 	{ ROW(symbol), "SYMBOL", UNIT_TEXT },
+	{ ROW(module), "MODULE", UNIT_TEXT },
+	{ ROW(process), "PROCESS", UNIT_TEXT },
+	{ ROW(mode), "MODE", UNIT_TEXT },
+	{ ROW(reason), "REASON", UNIT_TEXT },
 	{ ROW(count), "COUNT", UNIT_NUMBER },
 	{ ROW(count_percent), "COUNT%", UNIT_PERCENT },
 	{ ROW(total_ns), "TIME", UNIT_DURATION, IF(timed) },

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Exits, by the guest's function or address, and by its process. */
+#include <inttypes.h>
+
+#include "analysis/backlog.h"
+#include "base/text.h"
+#include "kvm/arch.h"
+#include "model/clocks/guest_tasks.h"
+#include "model/guest_symbols.h"
+
+/* A key's id is where the function begins, or else the address. Its marks also hold the process. */
+#define PROCESS_SHIFT 3
+#define MAX_PROCESSES (UINT16_MAX >> PROCESS_SHIFT)
+
+/* In a note, beside the reason: a 64-bit kernel had run in that guest before the exit. */
+#define UNDER_KERNEL (1ULL << 32)
+/* No program lies this low, and a 64-bit guest starts its other CPUs there, in real mode. */
+#define REAL_MODE_END 0x100000
+#define MAX_REASONS 256
+
+static const struct need needs[] = {
+	NEEDS_OF_EXITS,
+	NEEDS_OF_STATES(NEED_OPTIONAL),
+	NEEDS_OF_NAMES,
+	{},
+};
+
+struct vm_state {
+	bool is_known;
+	struct guest_symbols *symbols; /* may be NULL */
+	bool has_kernel[2]; /* for the guest, and for its own guests */
+};
+
+struct code {
+	struct report *report;
+	struct backlog *backlog;
+	struct symbol_files *files; /* NULL without --symbols */
+	struct guest_tasks *tasks; /* NULL without --guest */
+	GArray *vms; /* struct vm_state, by index */
+	uint64_t nr_unavailable;
+};
+
+/* A tally's `extra`. */
+struct causes {
+	bool under_kernel;
+	unsigned int nr_reasons;
+	struct {
+		uint32_t reason;
+		uint64_t count;
+	} reasons[];
+};
+
+/* On x86-64, arm64 and RISC-V alike, a 64-bit kernel has the upper half of the addresses. */
+static bool is_kernel_address(uint64_t address)
+{
+	return address >> 63;
+}
+
+static void note_cause(struct tally *tally, uint64_t note)
+{
+	struct causes *causes = tally->extra;
+	unsigned int i = 0;
+
+	if (!causes)
+		causes = tally->extra = g_new0(struct causes, 1);
+	causes->under_kernel |= !!(note & UNDER_KERNEL);
+	while (i < causes->nr_reasons && causes->reasons[i].reason != (uint32_t)note)
+		i++;
+	if (i == MAX_REASONS)
+		return;
+	if (i == causes->nr_reasons) {
+		causes = tally->extra =
+			g_realloc(causes, sizeof(*causes) + (i + 1) * sizeof(causes->reasons[0]));
+		causes->reasons[i].reason = (uint32_t)note;
+		causes->reasons[i].count = 0;
+		causes->nr_reasons++;
+	}
+	causes->reasons[i].count++;
+}
+
+static struct vm_state *state_of(struct code *code, const struct vm *vm)
+{
+	struct vm_state *state;
+
+	if (vm->index >= code->vms->len)
+		g_array_set_size(code->vms, vm->index + 1);
+	state = &g_array_index(code->vms, struct vm_state, vm->index);
+	if (!state->is_known && code->files)
+		state->symbols = symbol_files_of(code->files, vm->pid);
+	state->is_known = true;
+	return state;
+}
+
+static void count_exit(void *data, const struct vm_exit *exit)
+{
+	struct code *code = data;
+	struct vm_state *vm = state_of(code, exit->vcpu->vm);
+	unsigned int marks = (exit->nested ? MARK_NESTED : 0) | (exit->halt ? MARK_HALT : 0);
+	uint64_t id = vm->symbols ? guest_symbols_locate(vm->symbols, exit) : exit->guest_rip;
+
+	if (code->tasks)
+		marks |= guest_tasks_at(code->tasks, exit) << PROCESS_SHIFT;
+	code->nr_unavailable += !exit->guest_rip;
+	vm->has_kernel[exit->nested] |= is_kernel_address(exit->guest_rip);
+	backlog_count(code->backlog, exit, id, marks,
+		      exit->reason | (vm->has_kernel[exit->nested] ? UNDER_KERNEL : 0));
+}
+
+static void free_code(void *data)
+{
+	struct code *code = data;
+
+	backlog_destroy(code->backlog);
+	g_clear_pointer(&code->files, symbol_files_destroy);
+	g_clear_pointer(&code->tasks, guest_tasks_destroy);
+	g_array_unref(code->vms);
+	g_free(code);
+}
+
+static void start(struct report *report)
+{
+	struct code *code = g_new0(struct code, 1);
+
+	code->report = report;
+	code->backlog = backlog_create(report, note_cause);
+	code->vms = g_array_new(false, true, sizeof(struct vm_state));
+	report->state = code;
+	report->free_state = free_code;
+	model_observe(report->analysis.model,
+		      &(struct observer){ .data = code, .exit = count_exit });
+}
+
+static bool prepare(struct report *report, struct trace *trace, GError **err)
+{
+	const struct report_options *options = &report->options;
+	struct code *code = report->state;
+
+	if (options->symbols) {
+		code->files = symbol_files_load(options->symbols, trace, report->filter, err);
+		if (!code->files)
+			return false;
+	}
+	if (options->guests)
+		code->tasks = guest_tasks_load(trace, options->guests, report->filter,
+					       MAX_PROCESSES, err);
+	return code->tasks || !options->guests;
+}
+
+/* The model delivers its last exits after an analysis's `finish`, so the backlog is flushed here.
+ */
+static bool check(const struct analysis *analysis, GError **err)
+{
+	const struct code *code = ((const struct report *)analysis)->state;
+
+	backlog_flush(code->backlog);
+	if (!model_require_exits(analysis->model, err) ||
+	    (code->files && !symbol_files_check(code->files, analysis->model, err)))
+		return false;
+	if (code->tasks)
+		guest_tasks_warn(code->tasks);
+	if (code->nr_unavailable)
+		warning("the address of %" PRIu64
+			" exits is unavailable: KVM can't read a protected guest's registers",
+			code->nr_unavailable);
+	return true;
+}
+
+static const struct causes *causes_of(const struct report *report, const struct tally_key *key)
+{
+	return ((const struct tally *)g_hash_table_lookup(report->tallies, key))->extra;
+}
+
+/*
+ * A low address is a program's only under a 64-bit kernel. Firmware, a boot loader and a 32-bit
+ * kernel run there too, and may give themselves away by doing what no program can.
+ */
+static const char *mode_of(struct report *report, const struct tally_key *key)
+{
+	const struct causes *causes = causes_of(report, key);
+	struct model *model = report->analysis.model;
+
+	if (is_kernel_address(key->id))
+		return "kernel";
+	if (key->id < REAL_MODE_END || (key->marks & MARK_HALT))
+		return NULL;
+	for (unsigned int i = 0; i < causes->nr_reasons; i++)
+		if (arch_is_privileged_reason(model_reason_name(model, causes->reasons[i].reason)))
+			return NULL;
+	return key->id > UINT32_MAX || causes->under_kernel ? "user" : NULL;
+}
+
+static void name_row(struct report *report, const struct tally_key *key, struct row_names *names)
+{
+	struct code *code = report->state;
+	const struct guest_symbols *symbols = state_of(code, report_vm_of(report, key))->symbols;
+	const struct symbol *function = symbols && !(key->marks & MARK_NESTED)
+						? guest_symbols_find(symbols, key->id)
+						: NULL;
+
+	if (function)
+		names->name = text_safe(function->name);
+	else
+		names->name =
+			key->id ? g_strdup_printf("0x%" PRIx64, key->id) : g_strdup("unavailable");
+	if (function && function->module)
+		names->module = text_safe(function->module);
+	if (code->tasks)
+		names->process = guest_tasks_name(code->tasks, key->marks >> PROCESS_SHIFT);
+	names->mode = mode_of(report, key);
+	names->has_no_id = function || !key->id;
+}
+
+static bool is_halt(struct model *model, const struct tally_key *key)
+{
+	return key->marks & MARK_HALT;
+}
+
+static int commonest_first(const void *left, const void *right)
+{
+	const struct report_reason *a = left, *b = right;
+
+	return a->count != b->count ? COMPARE(b->count, a->count) : strcmp(a->name, b->name);
+}
+
+static struct report_reason *reason_named(struct result *result, GArray *reasons, const char *name)
+{
+	struct report_reason *reason;
+
+	for (unsigned int i = 0; i < reasons->len; i++)
+		if (!strcmp(g_array_index(reasons, struct report_reason, i).name, name))
+			return &g_array_index(reasons, struct report_reason, i);
+	reason = rows_append(reasons);
+	reason->name = result_text(result, name);
+	return reason;
+}
+
+static void describe(struct report *report, const struct tally_key *key, struct result *result,
+		     struct report_row *row)
+{
+	const struct causes *causes = causes_of(report, key);
+
+	if (!row->reasons)
+		row->reasons = result_array(result, sizeof(struct report_reason));
+	for (unsigned int i = 0; i < causes->nr_reasons; i++) {
+		const char *name =
+			model_reason_name(report->analysis.model, causes->reasons[i].reason);
+
+		reason_named(result, row->reasons, name)->count += causes->reasons[i].count;
+	}
+	g_array_sort(row->reasons, commonest_first);
+	row->reason = g_array_index(row->reasons, struct report_reason, 0).name;
+}
+
+const struct report_kind code_report = {
+	.type = REPORT_TYPE("code", needs, check),
+	.title = "KVM exits by guest code",
+	.counted = "exits",
+	.start = start,
+	.name_row = name_row,
+	.per_vm = true,
+	.prepare = prepare,
+	.is_halt = is_halt,
+	.describe = describe,
+};
