@@ -20,7 +20,7 @@ struct site {
 
 struct reason_sites {
 	uint32_t reason;
-	bool halt;
+	bool halt, halt_by_reason;
 	struct site sites[SITES_PER_REASON]; /* by a hash of the address; the first stays */
 };
 
@@ -38,8 +38,9 @@ struct vote {
 struct poll {
 	const struct symbols *symbols;
 	const struct guest_kernel *kernel;
+	struct model *model;
 	GHashTable *votes;
-	GPtrArray *halts; /* struct site */
+	GPtrArray *halts; /* struct site: those that are surely halts */
 	uint64_t nr_exits; /* at all the sites that could vote */
 	bool has_landmarks;
 };
@@ -65,6 +66,7 @@ static struct reason_sites *sites_of(struct sites *sites, const struct vm_exit *
 			*slot = g_new0(struct reason_sites, 1);
 			(*slot)->reason = exit->reason;
 			(*slot)->halt = exit->halt;
+			(*slot)->halt_by_reason = exit->halt_by_reason;
 		}
 		if ((*slot)->reason == exit->reason && (*slot)->halt == exit->halt)
 			return *slot;
@@ -143,12 +145,17 @@ static void cast_vote(struct poll *poll, uint64_t slide, const struct site *site
 static void poll_sites(struct poll *poll, const struct reason_sites *reason,
 		       const GPtrArray *landmarks)
 {
+	/* On arm64 the reason alone doesn't tell a halt from a spin on a lock, which can be
+	 * anywhere. */
+	bool is_sure = !reason->halt_by_reason ||
+		       !arch_blind_spot(model_reason_name(poll->model, reason->reason));
+
 	for (const struct site *s = reason->sites; s < reason->sites + SITES_PER_REASON; s++) {
 		/* A guest's firmware halts too, far from its kernel. */
 		if (!s->count || !is_in_reach(poll, s, landmarks->pdata[0]))
 			continue;
 		poll->nr_exits += s->count;
-		if (reason->halt)
+		if (reason->halt && is_sure)
 			g_ptr_array_add(poll->halts, (void *)s);
 		for (unsigned int i = 0; i < landmarks->len; i++) {
 			const struct symbol *landmark = landmarks->pdata[i];
@@ -161,31 +168,31 @@ static void poll_sites(struct poll *poll, const struct reason_sites *reason,
 	}
 }
 
-static void poll_all(struct poll *poll, const struct sites *sites, struct model *model)
+static bool is_of_kind(struct poll *poll, const struct reason_sites *reason,
+		       const struct landmark *kind)
+{
+	if (reason->halt || !kind->reasons)
+		return reason->halt && !kind->reasons;
+	return g_strv_contains(kind->reasons, model_reason_name(poll->model, reason->reason));
+}
+
+static void poll_all(struct poll *poll, const struct sites *sites)
 {
 	for (const struct landmark *kind = poll->kernel->landmarks; kind->functions; kind++) {
 		g_autoptr(GPtrArray) landmarks = find_landmarks(poll->symbols, kind->functions);
 
 		poll->has_landmarks |= landmarks->len > 0;
-		for (int i = 0; landmarks->len && i < MAX_REASONS; i++) {
-			const struct reason_sites *r = sites->reasons[i];
-
-			if (r && (kind->reasons
-					  ? !r->halt && g_strv_contains(
-								kind->reasons,
-								model_reason_name(model, r->reason))
-					  : r->halt))
-				poll_sites(poll, r, landmarks);
-		}
+		for (int i = 0; landmarks->len && i < MAX_REASONS; i++)
+			if (sites->reasons[i] && is_of_kind(poll, sites->reasons[i], kind))
+				poll_sites(poll, sites->reasons[i], landmarks);
 	}
 }
 
 /* Kernels differ in what they inline, so this is lenient. It only has to expose a wrong file. */
 static bool may_halt(const struct symbol *symbol)
 {
-	static const char *const words[] = { "halt", "hlt",  "idle",	"wait",	 "dead", "stop",
-					     "wfi",  "wfe",  "suspend", "delay", "park", "lock",
-					     "sbi",  "psci", "smccc",	"die",	 "panic" };
+	static const char *const words[] = { "halt",	"hlt", "idle", "dead", "stop_this_cpu",
+					     "suspend", "wfi", "sbi",  "smccc" };
 
 	for (size_t i = 0; symbol && i < G_N_ELEMENTS(words); i++)
 		if (strstr(symbol->name, words[i]))
@@ -238,11 +245,11 @@ static struct fit count_votes(const struct poll *poll)
 
 	if (!poll->has_landmarks)
 		return (struct fit){ .verdict = FIT_NO_FUNCTIONS };
-	if (second && second->nr_halts)
+	if (second && (second->nr_halts || second->nr_sites > 1))
 		return (struct fit){ .verdict = FIT_TWO_BOOTS };
 	if (second && !most_sites_first(best, second))
 		return (struct fit){ .verdict = FIT_UNKNOWN };
-	stray = stray_halt(poll, best ? best->slide : 0);
+	stray = best && best->nr_halts ? NULL : stray_halt(poll, best ? best->slide : 0);
 	if (stray)
 		return (struct fit){ .verdict = FIT_REFUTED, .address = stray->address };
 	if (best)
@@ -257,10 +264,11 @@ struct fit slide_fit(const struct sites *sites, const struct symbols *symbols, s
 	g_autoptr(GPtrArray) halts = g_ptr_array_new();
 	struct poll poll = { .symbols = symbols,
 			     .kernel = arch_guest_kernel(model->names->arch),
+			     .model = model,
 			     .votes = votes,
 			     .halts = halts };
 
 	if (poll.kernel)
-		poll_all(&poll, sites, model);
+		poll_all(&poll, sites);
 	return count_votes(&poll);
 }

@@ -63,7 +63,7 @@ bool listing_print(struct trace *trace, const struct filter *filter, GPtrArray *
 	if (!model_read_names(model, trace, err))
 		return false;
 	if (guest_specs) {
-		listing.guests = guests_load(trace, guest_specs, filter, err);
+		listing.guests = guests_load(trace, guest_specs, filter, false, err);
 		if (!listing.guests)
 			return false;
 	}

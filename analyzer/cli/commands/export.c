@@ -15,7 +15,7 @@ static bool write_trace(FILE *out, const char *path, GError **err)
 
 	if (!trace)
 		return false;
-	guests = guest_specs ? guests_load(trace, guest_specs, &filter, err) : NULL;
+	guests = guest_specs ? guests_load(trace, guest_specs, &filter, false, err) : NULL;
 	ok = (guests || !guest_specs) && trace_event_write(out, trace, &filter, guests, err) &&
 	     filter_check_times(&filter, trace, err);
 	if (guests)

@@ -49,7 +49,7 @@ static void free_track(void *track)
 
 static struct track *track_of(struct guest_tasks *tasks, const struct guest_event *event)
 {
-	struct track fresh = { key_of(event->pid, event->vcpu), .pid = -1 };
+	struct track fresh = { key_of(event->pid, event->vcpu), .pid = -1, .time = INT64_MIN };
 	struct track *track = g_hash_table_lookup(tasks->tracks, &fresh);
 
 	if (!track) {
@@ -153,7 +153,7 @@ static bool take_events(struct guest_tasks *tasks, const GArray *events, GError 
 		if (!ids_select(switching, ids_at(tasks->pids, i)))
 			return error_set(
 				err,
-				"--guest: the file of VM %d has no sched_switch during this trace, so it can't tell which process ran. In the guest, run 'echo 1 > /sys/kernel/tracing/events/sched/sched_switch/enable' and trace again",
+				"--guest: the file of VM %d has no sched_switch, so it can't tell which process ran. In the guest, run 'echo 1 > /sys/kernel/tracing/events/sched/sched_switch/enable' and trace again",
 				(int)ids_at(tasks->pids, i));
 	return true;
 }
@@ -162,7 +162,7 @@ struct guest_tasks *guest_tasks_load(struct trace *trace, const GPtrArray *specs
 				     const struct filter *filter, unsigned int max_names,
 				     GError **err)
 {
-	struct guests *guests = guests_load(trace, specs, filter, err);
+	struct guests *guests = guests_load(trace, specs, filter, true, err);
 	struct guest_tasks *tasks;
 
 	if (!guests)

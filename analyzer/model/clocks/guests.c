@@ -16,6 +16,7 @@ static const char *const left_out[NR_VERDICTS + 1] = {
 struct tally {
 	unsigned int verdicts[NR_VERDICTS + 1];
 	bool ratio_assumed;
+	bool has_earlier, has_later; /* than the trace, among the events that are kept */
 };
 
 bool guest_specs_check(const GPtrArray *specs, GError **err)
@@ -41,9 +42,12 @@ static void place_cpu(struct guests *guests, const struct offsets *offsets,
 	for (unsigned int i = 0; i < lines->len; i++) {
 		struct guest_event event = { readings[i].time, track->pid, track->tid, track->id,
 					     *(const struct ftrace_event *)lines->pdata[i] };
+		bool is_kept_outside = guests->with_outside && readings[i].verdict == PLACE_OUTSIDE;
 
-		tally->verdicts[readings[i].verdict]++;
-		if (readings[i].verdict == PLACED) {
+		tally->verdicts[readings[i].verdict] += !is_kept_outside;
+		tally->has_earlier |= is_kept_outside && event.time < offsets->model->begin;
+		tally->has_later |= is_kept_outside && event.time > offsets->model->end;
+		if (readings[i].verdict == PLACED || is_kept_outside) {
 			tally->ratio_assumed |= readings[i].ratio_assumed;
 			g_array_append_val(guests->events, event);
 		}
@@ -109,7 +113,7 @@ static bool load_guest(struct guests *guests, const struct offsets *offsets, int
 	if (tally.ratio_assumed)
 		warning("%s: no statedump saw VM %d, so its TSC is taken to run at the host's rate",
 			path, pid);
-	return tally.verdicts[PLACED] ||
+	return tally.verdicts[PLACED] || (tally.has_earlier && tally.has_later) ||
 	       error_set(err,
 			 "no event of %s can be placed. Is it from VM %d, during this trace, and "
 			 "on the x86-tsc clock rather than 'counter' or 'uptime'?",
@@ -176,7 +180,7 @@ static int by_time(const void *left, const void *right)
 }
 
 struct guests *guests_load(struct trace *trace, const GPtrArray *specs, const struct filter *filter,
-			   GError **err)
+			   bool with_outside, GError **err)
 {
 	g_autoptr(GArray) files = vm_files_resolve("--guest", specs, trace, filter, err);
 	struct model *model = model_create(NULL);
@@ -188,6 +192,7 @@ struct guests *guests_load(struct trace *trace, const GPtrArray *specs, const st
 		offsets_finish(offsets);
 	guests = g_new(struct guests, 1);
 	guests->events = g_array_new(false, false, sizeof(struct guest_event));
+	guests->with_outside = with_outside;
 	guests->strings = g_string_chunk_new(1 << 16);
 	for (unsigned int i = 0; ok && i < files->len; i++) {
 		const struct vm_file *file = &g_array_index(files, struct vm_file, i);

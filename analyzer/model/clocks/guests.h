@@ -16,13 +16,17 @@ struct guest_event {
 struct guests {
 	GArray *events; /* struct guest_event, in order of time */
 	GStringChunk *strings;
+	bool with_outside;
 };
 
 /* Fails unless each has the form VM:FILE. `specs` may be NULL. */
 bool guest_specs_check(const GPtrArray *specs, GError **err);
-/* Reads the trace. Warns of events that it leaves out, and fails if that is all of a file's. */
+/*
+ * Reads the trace. Warns of events that it leaves out, and fails if that is all of a file's.
+ * `with_outside` keeps those before and after the trace, which tell what ran at its edges.
+ */
 struct guests *guests_load(struct trace *trace, const GPtrArray *specs, const struct filter *filter,
-			   GError **err);
+			   bool with_outside, GError **err);
 void guests_destroy(struct guests *guests);
 
 #endif
