@@ -15,7 +15,8 @@
 	X(msr) \
 	X(cpuid) \
 	X(hypercall) \
-	X(code)
+	X(code) \
+	X(userspace)
 /* clang-format on */
 
 struct report;
