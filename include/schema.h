@@ -71,6 +71,10 @@
 #define SCHEMA_FACT_CPU_PERIOD "cpu.period"
 #define SCHEMA_FACT_CPU_THROTTLED "cpu.throttled"
 #define SCHEMA_FACT_CPU_THROTTLED_BEFORE "cpu.throttled.before"
+#define SCHEMA_FACT_MANAGER "manager"
+#define SCHEMA_FACT_PARAMETER "parameter"
+#define SCHEMA_FACT_MAP_MMIO "map.mmio"
+#define SCHEMA_FACT_MAP_PIO "map.pio"
 
 /* `cpu` of a gap that concerns every CPU. */
 #define SCHEMA_GAP_ALL_CPUS (-1)
