@@ -3,6 +3,10 @@
 
 #include <inttypes.h>
 
+#include "kvm/arch.h"
+#include "kvm/values.h"
+#include "model/device_maps.h"
+
 struct access_fields {
 	const struct field *id, *selector;
 };
@@ -11,6 +15,7 @@ struct access_fields {
 struct source {
 	struct report *report;
 	const struct access_format *format;
+	access_fold_fn *fold; /* may be NULL */
 	char *event_name;
 	struct field_spec fields[3];
 	struct event_spec spec;
@@ -51,13 +56,16 @@ static void count_access(void *data, const void *resolved, const struct event *e
 	enum access access = selector < G_N_ELEMENTS(source->format->accesses)
 				     ? source->format->accesses[selector]
 				     : ACCESS_NONE;
+	struct tally_key key = { .id = event_integer(event, fields->id), .access = access };
 	struct pending *pending;
 	struct tally *tally;
 
 	if (!vcpu || access == ACCESS_IGNORED)
 		return;
-	tally = report_count(source->report, vcpu, event_integer(event, fields->id), access,
-			     inside && inside->nested ? MARK_NESTED : 0);
+	key.marks = source->format->marks | (inside && inside->nested ? MARK_NESTED : 0);
+	if (source->fold)
+		source->fold(source->report, vcpu, &key);
+	tally = report_count(source->report, vcpu, key.id, key.access, key.marks);
 	pending = pending_of(source->report, vcpu);
 	if (!inside)
 		*pending = (struct pending){ tally, .early = event->time };
@@ -74,7 +82,8 @@ static void time_access(void *report, const struct vm_exit *exit)
 	pending->tally = NULL;
 }
 
-static struct source *subscribe(struct report *report, const struct need *need)
+static struct source *subscribe(struct report *report, const struct need *need,
+				access_fold_fn *fold)
 {
 	const struct access_format *format = need->detail;
 	struct source *source = g_new(struct source, 1);
@@ -82,6 +91,7 @@ static struct source *subscribe(struct report *report, const struct need *need)
 	*source = (struct source){
 		.report = report,
 		.format = format,
+		.fold = fold,
 		.event_name = need_kernel_name(need),
 		.fields = { INTEGER_FIELD_NAMED(struct access_fields, id, format->id),
 			    INTEGER_FIELD_NAMED(struct access_fields, selector, format->selector) },
@@ -104,17 +114,29 @@ static void free_source(void *source)
 	g_free(source);
 }
 
-void accesses_start(struct report *report)
+void accesses_start_folding(struct report *report, access_fold_fn *fold)
 {
 	GPtrArray *sources = g_ptr_array_new_with_free_func(free_source);
 
+	if (report->kind->takes_maps)
+		device_maps_follow(report->analysis.model);
 	report->state = sources;
 	report->free_state = (GDestroyNotify)g_ptr_array_unref;
 	for (const struct need *need = report->analysis.type->needs; need->event; need++)
 		if (need->detail)
-			g_ptr_array_add(sources, subscribe(report, need));
+			g_ptr_array_add(sources, subscribe(report, need, fold));
 	model_observe(report->analysis.model,
 		      &(struct observer){ .data = report, .exit = time_access });
+}
+
+void accesses_start(struct report *report)
+{
+	accesses_start_folding(report, NULL);
+}
+
+bool accesses_read_maps(struct report *report, struct trace *trace, GError **err)
+{
+	return device_maps_read(report->analysis.model, report->options.maps, trace, err);
 }
 
 static bool has_source(const struct report *report)
@@ -127,28 +149,93 @@ static bool has_source(const struct report *report)
 	return false;
 }
 
-bool accesses_check(const struct analysis *analysis, GError **err)
+/* The events that it counts, less those of other architectures. `arch` may be NULL. */
+static GArray *counted_on(const struct need *needs, const struct arch *arch)
 {
-	const struct need *needs = analysis->type->needs;
-	g_autoptr(GPtrArray) unmet = needs_unmet(needs, NEED_WANTED, analysis->model);
-	g_autofree char *counted = needs_text(needs, NEED_ONE_OF);
-	g_autofree char *timing = needs_text(needs, NEED_WANTED);
+	GArray *counted = g_array_new(true, true, sizeof(struct need));
 
-	if (!has_source((const struct report *)analysis))
+	for (const struct need *need = needs; need->event; need++)
+		if (need->level == NEED_ONE_OF &&
+		    (!arch || (arch_of_event(need->event) ?: arch) == arch))
+			g_array_append_vals(counted, need, 1);
+	return counted;
+}
+
+static bool check_counted(const struct report *report, GError **err)
+{
+	const struct analysis_type *type = report->analysis.type;
+	const struct arch *arch = model_arch(report->analysis.model);
+	g_autoptr(GArray) counted = counted_on(type->needs, arch);
+	g_autofree char *events = needs_text((struct need *)counted->data, NEED_ONE_OF);
+
+	if (arch && !counted->len)
+		return error_set(err, "the %s report doesn't apply to %s: %s", type->name, arch->title,
+				 ((const struct access_format *)type->needs->detail)->elsewhere);
+	/* A later kernel may learn to. */
+	if (arch && arch->never_fires_mmio && !g_hash_table_size(report->tallies))
 		return error_set(
 			err,
-			"the %s report needs %s, which was not recorded. Record with 'lttng-kvm record', without --light",
-			analysis->type->name, counted);
+			"the %s report doesn't apply to %s: its KVM does not trace MMIO accesses. '--event userspace' counts those that go to the VMM",
+			type->name, arch->title);
+	return has_source(report) ||
+	       error_set(
+		       err,
+		       "the %s report needs %s, which was not recorded. Record with 'lttng-kvm record', without --light",
+		       type->name, events);
+}
+
+bool accesses_check(const struct analysis *analysis, GError **err)
+{
+	g_autoptr(GPtrArray) unmet =
+		needs_unmet(analysis->type->needs, NEED_WANTED, analysis->model);
+	const char *prefix = (model_arch(analysis->model) ?: arches[0])->event_prefix;
+
+	if (!check_counted((const struct report *)analysis, err))
+		return false;
 	if (unmet->len)
-		warning("accesses can't be timed: %s, or this architecture's, were not recorded",
-			timing);
+		warning("accesses can't be timed: %sexit and %sentry were not recorded", prefix,
+			prefix);
 	return model_require_guests(analysis->model, err);
 }
 
-void accesses_name_row(struct report *report, const struct tally_key *key, struct row_names *names)
+static char *name_of(const struct tally_key *key)
 {
 	const char *access = access_name(key->access);
 
-	names->name = g_strdup_printf("0x%" PRIx64 "%s%s", key->id, access ? " " : "",
-				      access ? access : "");
+	return g_strdup_printf("0x%" PRIx64 "%s%s", key->id, access ? " " : "", access ?: "");
+}
+
+void accesses_name_number(struct report *report, const struct tally_key *key,
+			  struct row_names *names)
+{
+	const struct model *model = report->analysis.model;
+	g_autoptr(GArray) counted = counted_on(report->analysis.type->needs, model_arch(model));
+
+	names->name = name_of(key);
+	/* KVM and Hyper-V number their calls apart, and the access says whose this is. */
+	for (const struct need *need = (void *)counted->data; need->event; need++) {
+		const struct access_format *format = need->detail;
+
+		if (!names->symbol && (format->selector || format->accesses[0] == key->access))
+			names->symbol = value_name(model->names, need->event, format->id, key->id);
+	}
+}
+
+const struct device_range *accesses_device(const struct report *report, const struct tally_key *key)
+{
+	return device_maps_find(report->analysis.model, report_vm_of(report, key),
+				key->marks & MARK_PORT ? SPACE_PIO : SPACE_MMIO, key->id);
+}
+
+void accesses_name_address(struct report *report, const struct tally_key *key,
+			   struct row_names *names)
+{
+	const struct device_range *range =
+		report->options.by_address ? NULL : accesses_device(report, key);
+
+	names->name = name_of(key);
+	if (!range)
+		return;
+	names->device = g_strdup(range->device);
+	names->symbol = device_register_name(range, key->id, key->access == ACCESS_WRITE);
 }

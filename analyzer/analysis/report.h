@@ -15,6 +15,7 @@
 	X(msr) \
 	X(cpuid) \
 	X(hypercall) \
+	X(device) \
 	X(code) \
 	X(userspace)
 /* clang-format on */
@@ -44,9 +45,13 @@ struct report_kind {
 			 struct row_names *names);
 	/* An id can mean something else in each VM, so report_vm_of() works for every key. */
 	bool per_vm;
+	bool takes_maps;
 
 	/* The rest may be NULL. This reads the user's files, after start() and before the trace. */
 	bool (*prepare)(struct report *report, struct trace *trace, GError **err);
+	/* Divides each row into `registers`, as name_row() divides the report into rows. */
+	void (*name_register)(struct report *report, const struct tally_key *key,
+			      struct row_names *names);
 	bool (*is_halt)(struct model *model, const struct tally_key *key);
 	/* Fills in the members that only this kind's rows have. Called for each tally in the row.
 	 */
@@ -85,6 +90,7 @@ struct report_options {
 	int by; /* enum report_by */
 	int sort; /* enum report_sort */
 	bool histogram;
+	bool by_address; /* a port or an address is one row, whichever devices VMs have there */
 	int64_t limit; /* the most rows to keep of each group, its halts apart; 0: all */
 	GPtrArray *maps, *symbols, *guests; /* each of VM:FILE; see model/vm_files.h */
 };
@@ -120,6 +126,7 @@ struct report_row {
 	/* With `polling_ns`, the parts of `total_ns`. */
 	struct optional_uint kvm_ns, vmm_ns, preempted_ns, asleep_ns, unknown_ns;
 	bool beside_halts, beside_no_halt; /* whether any row of the result has a halt's parts */
+	GArray *registers; /* struct report_row: the parts of a device's row; else NULL */
 	GArray *histogram; /* struct report_bucket; NULL unless asked for */
 	bool has_rate; /* only in a live view's rows */
 	double per_second;

@@ -7,7 +7,8 @@
 /* One of the tallies that a row adds up. */
 struct part {
 	struct report *report;
-	const struct tally_key *key;
+	unsigned int trace;
+	const struct tally *tally;
 };
 
 /* A row in the making. */
@@ -78,60 +79,64 @@ static void note_events(struct draft *row, const struct model *model)
 	row->knows_sched &= model_has_event(model, "sched_switch");
 }
 
-/* Traces are matched by name as well as id: each vendor has its own numbers. */
-static void collect(GPtrArray *rows, GHashTable *by_name, struct report *report, unsigned int trace)
+/* Traces are matched by name as well as id: each vendor has its own numbers. Takes `names`. */
+static void add_tally(GPtrArray *rows, GHashTable *by_name, struct report *report,
+		      unsigned int trace, const struct tally *tally, struct row_names names)
 {
 	struct model *model = report->analysis.model;
 	int by = report->options.by;
+	struct part part = { report, trace, tally };
+	unsigned int group = group_of(report, &tally->key);
+	bool halt = is_halt(report, &tally->key);
+	g_autofree char *key = g_strdup_printf(
+		"%s\n%u/%u/%d/%d/%" PRIu64 "\n%s\n%s\n%s\n%s\n%s\n%s",
+		by == BY_HOST ? model->hostname : "",
+		by == BY_VM || by == BY_VCPU ? trace : 0, group, halt,
+		tally->key.marks & MARK_NESTED, names.has_no_id ? 0 : tally->key.id,
+		names.name, names.symbol ?: "", names.device ?: "", names.module ?: "",
+		names.process ?: "", names.mode ?: "");
+	struct draft *row = g_hash_table_lookup(by_name, key);
+
+	if (row) {
+		if (!row->sum) {
+			row->sum = g_new0(struct tally, 1);
+			row->sum->key = row->tally->key;
+			tally_merge(row->sum, row->tally);
+		}
+		tally_merge(row->sum, tally);
+		row->tally = row->sum;
+		note_events(row, model);
+		g_array_append_val(row->parts, part);
+		clear_names(&names);
+		return;
+	}
+	row = g_new(struct draft, 1);
+	*row = (struct draft){
+		.model = model,
+		.trace = trace,
+		.names = names,
+		.parts = g_array_new(false, false, sizeof(part)),
+		.is_halt = halt,
+		.group = group,
+		.knows_halts = true,
+		.knows_vmm = true,
+		.knows_sched = true,
+		.tally = tally,
+	};
+	g_ptr_array_add(rows, row);
+	g_array_append_val(row->parts, part);
+	note_events(row, model);
+	g_hash_table_insert(by_name, g_steal_pointer(&key), row);
+}
+
+static void collect(GPtrArray *rows, GHashTable *by_name, struct report *report, unsigned int trace)
+{
 	const struct tally *tally;
 	GHashTableIter iter;
 
 	g_hash_table_iter_init(&iter, report->tallies);
-	while (g_hash_table_iter_next(&iter, (void **)&tally, NULL)) {
-		struct row_names names = names_of(report, &tally->key);
-		struct part part = { report, &tally->key };
-		unsigned int group = group_of(report, &tally->key);
-		bool halt = is_halt(report, &tally->key);
-		g_autofree char *key = g_strdup_printf(
-			"%s\n%u/%u/%d/%d/%" PRIu64 "\n%s\n%s\n%s\n%s\n%s\n%s",
-			by == BY_HOST ? model->hostname : "",
-			by == BY_VM || by == BY_VCPU ? trace : 0, group, halt,
-			tally->key.marks & MARK_NESTED, names.has_no_id ? 0 : tally->key.id,
-			names.name, names.symbol ?: "", names.device ?: "", names.module ?: "",
-			names.process ?: "", names.mode ?: "");
-		struct draft *row = g_hash_table_lookup(by_name, key);
-
-		if (row) {
-			if (!row->sum) {
-				row->sum = g_new0(struct tally, 1);
-				row->sum->key = row->tally->key;
-				tally_merge(row->sum, row->tally);
-			}
-			tally_merge(row->sum, tally);
-			row->tally = row->sum;
-			note_events(row, model);
-			g_array_append_val(row->parts, part);
-			clear_names(&names);
-			continue;
-		}
-		row = g_new(struct draft, 1);
-		*row = (struct draft){
-			.model = model,
-			.trace = trace,
-			.names = names,
-			.parts = g_array_new(false, false, sizeof(part)),
-			.is_halt = halt,
-			.group = group,
-			.knows_halts = true,
-			.knows_vmm = true,
-			.knows_sched = true,
-			.tally = tally,
-		};
-		g_ptr_array_add(rows, row);
-		g_array_append_val(row->parts, part);
-		note_events(row, model);
-		g_hash_table_insert(by_name, g_steal_pointer(&key), row);
-	}
+	while (g_hash_table_iter_next(&iter, (void **)&tally, NULL))
+		add_tally(rows, by_name, report, trace, tally, names_of(report, &tally->key));
 }
 
 static uint64_t rank_of(const struct tally *tally, enum report_sort sort)
@@ -262,12 +267,12 @@ static void add_parts(struct report_row *row, const struct draft *draft)
 	row->unknown_ns = optional_uint(true, row->total_ns - MIN(known, row->total_ns));
 }
 
-static struct report_row *add_row(struct result *result, const struct draft *draft,
+static struct report_row *add_row(struct result *result, GArray *rows, const struct draft *draft,
 				  const struct report_options *options, const struct totals *totals)
 {
 	const struct tally *tally = draft->tally;
 	const struct histogram *h = &tally->durations;
-	struct report_row *row = rows_append(result->rows);
+	struct report_row *row = rows_append(rows);
 
 	*row = (struct report_row){
 		.has_vm = options->by == BY_VM || options->by == BY_VCPU,
@@ -305,10 +310,40 @@ static struct report_row *add_row(struct result *result, const struct draft *dra
 	for (unsigned int i = 0; i < draft->parts->len; i++) {
 		const struct part *part = &g_array_index(draft->parts, struct part, i);
 
-		if (part->report->kind->describe && part->key->access != ACCESS_OTHERS)
-			part->report->kind->describe(part->report, part->key, result, row);
+		if (part->report->kind->describe && part->tally->key.access != ACCESS_OTHERS)
+			part->report->kind->describe(part->report, &part->tally->key, result, row);
 	}
 	return row;
+}
+
+/* NULL if the row has no such parts. Their shares are of the same totals as its own. */
+static GArray *list_registers(struct result *result, const struct draft *device,
+			      struct report_options *options, const struct totals *totals)
+{
+	g_autoptr(GHashTable) by_name =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GPtrArray) drafts = g_ptr_array_new_with_free_func(free_draft);
+	GArray *rows;
+
+	for (unsigned int i = 0; i < device->parts->len; i++) {
+		const struct part *part = &g_array_index(device->parts, struct part, i);
+		struct row_names names = {};
+
+		if (!part->report->kind->name_register || part->tally->key.access == ACCESS_OTHERS)
+			return NULL;
+		part->report->kind->name_register(part->report, &part->tally->key, &names);
+		add_tally(drafts, by_name, part->report, part->trace, part->tally, names);
+	}
+	for (unsigned int i = 0; i < drafts->len; i++) {
+		struct draft *draft = drafts->pdata[i];
+
+		draft->rank = rank_of(draft->tally, options->sort);
+	}
+	g_ptr_array_sort_with_data(drafts, compare_rows, options);
+	rows = result_array(result, sizeof(struct report_row));
+	for (unsigned int i = 0; i < drafts->len && (!options->limit || i < options->limit); i++)
+		add_row(result, rows, drafts->pdata[i], options, totals);
+	return rows;
 }
 
 /* Keeps in `unrecorded` the times in which this trace had none of the events that are counted. */
@@ -410,7 +445,10 @@ struct report_result *report_merge(struct analysis *const *reports, unsigned int
 			result->rows_left_out++;
 			continue;
 		}
-		row = add_row(&result->common, draft, options, &totals[draft->is_halt]);
+		row = add_row(&result->common, result->common.rows, draft, options,
+			      &totals[draft->is_halt]);
+		row->registers =
+			list_registers(&result->common, draft, options, &totals[draft->is_halt]);
 		if (options->by == BY_HOST || (options->by != BY_ALL && nr_reports > 1))
 			row->host = result_text(&result->common, draft->model->hostname);
 	}

@@ -21,6 +21,7 @@ enum mark {
 	MARK_NESTED = 1,
 	MARK_HALT = 2,
 	MARK_NO_HALT = 4, /* with neither, the reason decides */
+	MARK_PORT = 8, /* the id is a port, and not an address in memory */
 };
 
 struct tally_key {

@@ -12,6 +12,15 @@ const struct arch *const arches[] = {
 	NULL,
 };
 
+const struct arch *arch_of_event(const char *name)
+{
+	const struct arch *const *arch = arches;
+
+	while (*arch && !g_str_has_prefix(name, (*arch)->event_prefix))
+		arch++;
+	return *arch;
+}
+
 const struct field *arch_pc_field(const struct event_class *exit)
 {
 	const struct field *field = NULL;

@@ -6,6 +6,7 @@
 #ifndef LTTNG_KVM_KVM_ARCH_H
 #define LTTNG_KVM_KVM_ARCH_H
 
+#include "kvm/devices.h"
 #include "trace/event.h"
 
 /* LTTng's own KVM probe. Its exit event has the hardware's raw reason, and the trace no names. */
@@ -78,6 +79,7 @@ struct guest_kernel {
  * Lists end with NULL or {}. Members marked as optional may be left out.
  */
 struct arch {
+	const char *title; /* for people */
 	/* What the module puts in place of "kvm_" in the names of the architecture's events. */
 	const char *event_prefix;
 	/* The field of its exit event that holds the guest's program counter. */
@@ -106,12 +108,17 @@ struct arch {
 	const char *const *privileged_reasons;
 	/* Optional. Without it, a System.map or a vmlinux can't be placed. */
 	const struct guest_kernel *guest_kernel;
+	/* Optional. The device that all of its machines have at an address. */
+	const struct device_range *(*fixed_range)(enum space space, uint64_t address);
+	/* Its kernels declare kvm_mmio, and have no code that fires it. */
+	bool never_fires_mmio;
 };
 
 extern const struct arch arch_x86, arch_arm64, arch_riscv;
 extern const struct arch *const arches[];
 
 /* These return NULL if no architecture has an answer. */
+const struct arch *arch_of_event(const char *name);
 const struct field *arch_pc_field(const struct event_class *exit);
 const char *arch_reason_table(const char *isa_name, uint64_t stock_isa);
 /* The stock probe whose exit event this is. */

@@ -49,6 +49,7 @@ static const struct landmark landmarks[] = {
 static const struct guest_kernel guest_kernel = { 64 << 10, 1ULL << 52, landmarks };
 
 const struct arch arch_arm64 = {
+	.title = "arm64",
 	.event_prefix = "kvm_arm64_",
 	.pc_field = "vcpu_pc",
 	.halt_reasons = halt_reasons,

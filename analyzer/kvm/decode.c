@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "kvm/arch.h"
+#include "kvm/values.h"
 #include "schema.h"
 
 static bool decode_stock_reason(const struct event *event, const struct field *field, GString *out)
@@ -19,11 +20,15 @@ static bool decode_stock_reason(const struct event *event, const struct field *f
 bool decode_meaning(const struct names *names, const struct event *event, const struct field *field,
 		    GString *out)
 {
+	g_autofree char *builtin = NULL;
 	const char *label;
 
 	if (names_decode(names, event, field, out))
 		return true;
 	label = field_label(field, event_integer(event, field));
+	if (!label)
+		label = builtin = value_builtin_name(event->class->name, field->name,
+						     event_integer(event, field));
 	if (label) {
 		g_string_append(out, label);
 		return true;

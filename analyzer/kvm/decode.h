@@ -7,7 +7,7 @@
 
 /*
  * Appends what an integer means: by the trace's tables, else by the field's CTF enumeration, else
- * by what is known of the stock probe. False if none of them has a meaning for it.
+ * by our own lists. False if none of them has a meaning for it.
  */
 bool decode_meaning(const struct names *names, const struct event *event, const struct field *field,
 		    GString *out);

@@ -40,10 +40,12 @@ static const struct landmark landmarks[] = {
 static const struct guest_kernel guest_kernel = { 2 << 20, 1 << 30, landmarks };
 
 const struct arch arch_riscv = {
+	.title = "RISC-V",
 	.event_prefix = "kvm_riscv_",
 	.pc_field = "sepc",
 	.details = details,
 	.blind_spots = blind_spots,
 	.privileged_reasons = privileged_reasons,
 	.guest_kernel = &guest_kernel,
+	.never_fires_mmio = true,
 };

@@ -174,6 +174,7 @@ static const struct landmark landmarks[] = {
 static const struct guest_kernel guest_kernel = { 2 << 20, 1 << 30, landmarks };
 
 const struct arch arch_x86 = {
+	.title = "x86",
 	.event_prefix = "kvm_x86_",
 	.pc_field = "guest_rip",
 	.halt_reasons = halt_reasons,
@@ -186,4 +187,5 @@ const struct arch arch_x86 = {
 	.hex_fields = hex_fields,
 	.reason_table = reason_table,
 	.stock = &stock,
+	.fixed_range = pc_range_at,
 };

@@ -20,6 +20,9 @@ static const struct handler *const handlers[] = {
 	&sighting_handler,
 	&list_host_handler,
 	&list_clock_handler,
+	/* device_maps.c */
+	&map_fact_handler,
+	&range_row_handler,
 	/* quotas.c */
 	&quota_fact_handler,
 	/* whole.c, siblings.c and details.c: after the others for these events */
@@ -132,6 +135,7 @@ void *model_bind(void *data, const struct event_class *class)
 		.arming = arming_declare(model, name),
 	};
 	b->vtid = find_vtid(class, b);
+	p->arch = arch_of_event(class->name) ?: p->arch;
 	for (size_t i = 0; i < G_N_ELEMENTS(handlers); i++)
 		if (!strcmp(name, handlers[i]->spec.name))
 			bind_handler(model, handlers[i], class, b);

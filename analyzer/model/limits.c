@@ -24,6 +24,16 @@ void limits_warn(const struct model *model)
 			model->names->schema, SCHEMA_VERSION);
 }
 
+const struct arch *model_arch(const struct model *model)
+{
+	g_autofree char *prefix = NULL;
+
+	if (model->private->arch || !model->names->arch)
+		return model->private->arch;
+	prefix = g_strconcat(KVM_EVENT_PREFIX, model->names->arch, "_", NULL);
+	return arch_of_event(prefix);
+}
+
 bool model_has_event(const struct model *model, const char *name)
 {
 	return g_hash_table_contains(model->private->declared, name);

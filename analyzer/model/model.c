@@ -53,6 +53,7 @@ void model_destroy(struct model *model)
 		return;
 	p = model->private;
 	waits_destroy(model);
+	device_maps_destroy(p->device_maps);
 	g_hash_table_unref(p->labels);
 	g_hash_table_unref(p->recorded_pids);
 	g_string_chunk_free(p->strings);

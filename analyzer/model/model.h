@@ -171,6 +171,8 @@ void model_next_interval(struct model *model);
 void model_forget_vcpus(struct model *model, bool (*is_dead)(void *data, const struct vcpu *vcpu),
 			void *data);
 
+/* A struct arch of kvm/arch.h, or NULL if the trace has not told yet. */
+const struct arch *model_arch(const struct model *model);
 /* Whether the trace declares this event. A KVM event goes by its kernel name: "kvm_pio". */
 bool model_has_event(const struct model *model, const char *name);
 /*

@@ -205,6 +205,8 @@ struct model_private {
 
 	struct cpu no_cpu; /* for a wait on a CPU that is unknown */
 	struct quotas *quotas; /* NULL without facts, or without FOLLOW_STATES */
+	struct device_maps *device_maps; /* NULL unless an analysis asked for them */
+	const struct arch *arch; /* whose prefix the trace's events have; may be NULL */
 	int64_t listed_at; /* when the latest list of vCPUs began */
 	bool has_rows, finished;
 
@@ -432,6 +434,10 @@ void stall_of_span(struct thread *thread, struct vm_exit *exit, const struct eve
 void stall_finish(struct model *model, struct thread *thread);
 /* The last time at which the trace would have shown a vCPU's event. */
 int64_t model_watched_until(const struct model *model);
+
+/* device_maps.c */
+extern const struct handler map_fact_handler, range_row_handler;
+void device_maps_destroy(struct device_maps *maps);
 
 /* quotas.c */
 extern const struct handler quota_fact_handler;

@@ -3,7 +3,8 @@
 #include "analysis/accesses.h"
 
 static const struct need needs[] = {
-	ACCESS_EVENT("kvm_x86_cpuid", NEED_ONE_OF, .id = "function"),
+	ACCESS_EVENT("kvm_x86_cpuid", NEED_ONE_OF, .id = "function",
+		     .elsewhere = "it has no CPUID instruction"),
 	NEEDS_OF_ACCESSES,
 	{},
 };

@@ -3,10 +3,10 @@
 #include "analysis/accesses.h"
 
 static const struct need needs[] = {
-	ACCESS_EVENT("kvm_x86_pio", NEED_ONE_OF, .id = "port", .selector = "rw",
-		     .accesses = { ACCESS_READ, ACCESS_WRITE }),
+	NEEDS_OF_PORTS,
 	NEEDS_OF_ACCESSES,
+	NEEDS_OF_MAPS,
 	{},
 };
 
-const struct report_kind ioport_report = ACCESS_REPORT("ioport", "KVM port accesses", needs);
+const struct report_kind ioport_report = ADDRESS_REPORT("ioport", "KVM port accesses", needs);

@@ -5,7 +5,7 @@
 #include "views/documents/documents.h"
 
 static struct filter filter;
-static struct report_options options;
+static struct report_options options = { .by_address = true };
 static int format;
 
 static struct report_result *read_side(char *path, GError **err)

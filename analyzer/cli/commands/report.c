@@ -20,6 +20,8 @@ static int run(int argc, char **argv)
 	if ((options.symbols || options.guests) && report_kinds[options.kind] != &code_report)
 		return usage_error("--%s needs --event code",
 				   options.symbols ? "symbols" : "guest");
+	if (options.maps && !report_kinds[options.kind]->takes_maps)
+		return usage_error("--map needs --event device, ioport or mmio");
 	result = report_run(argv, argc, &filter, &options, &err);
 	if (!result)
 		return fail_with(err);

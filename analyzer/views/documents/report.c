@@ -6,6 +6,8 @@
 
 #define BAR "########################################"
 
+#define MAX_REGISTERS_SHOWN 8
+
 #define ROW(name) MEMBER(struct report_row, name)
 #define IF(name) ONLY_IF(struct report_row, name)
 #define IF_TIMED KNOWN_IF(struct report_row, timed)
@@ -60,6 +62,7 @@ static const struct column columns[] = {
 	{ ROW(mode), .appended = true, IF(is_code) },
 	{ ROW(reason), .appended = true, IF(is_code) },
 	{ ROWS_AS("reasons", struct report_row, reasons, reason_members), IF(reasons) },
+	{ ROWS_AS("registers", struct report_row, registers, columns), IF(registers) },
 	{ ROWS_AS("histogram", struct report_row, histogram, bucket_members), IF(histogram) },
 	{ ROW(per_second), .shape = SHAPE_NESTED, IF(has_rate) },
 	{ ROW(open), .shape = SHAPE_NESTED, IF(has_rate) },
@@ -138,17 +141,42 @@ static void write_histogram(FILE *out, const struct report_row *row)
 	}
 }
 
+/* A device's first registers go under it, indented. `texts` keeps their labels. */
+static void append_device(GArray *rows, const struct report_row *device, GPtrArray *texts)
+{
+	const GArray *registers = device->registers;
+	struct report_row line = *device;
+
+	line.device = NULL;
+	g_array_append_val(rows, line);
+	for (unsigned int i = 0; i < MIN(registers->len, MAX_REGISTERS_SHOWN); i++) {
+		line = g_array_index(registers, struct report_row, i);
+		line.label = g_strdup_printf("  %s%s%s", line.name, line.symbol ? ": " : "",
+					     line.symbol ?: "");
+		g_ptr_array_add(texts, (char *)line.label);
+		line.host = device->host;
+		line.device = line.symbol = NULL;
+		g_array_append_val(rows, line);
+	}
+}
+
 static void write_text(FILE *out, const void *data)
 {
 	g_autoptr(GArray) work = g_array_new(false, false, sizeof(struct report_row));
 	g_autoptr(GArray) halts = g_array_new(false, false, sizeof(struct report_row));
+	g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
 	const struct report_result *report = data;
 	const GArray *rows = report->common.rows;
+	bool has_more = false;
 
 	for (unsigned int i = 0; i < rows->len; i++) {
 		const struct report_row *row = row_at(rows, i);
 
-		g_array_append_vals(row->halt ? halts : work, row, 1);
+		if (row->registers)
+			append_device(work, row, texts);
+		else
+			g_array_append_vals(row->halt ? halts : work, row, 1);
+		has_more |= row->registers && row->registers->len > MAX_REGISTERS_SHOWN;
 	}
 	fprintf(out, "%" PRIu64 " %s in %s, %" PRIu64 " timed.\n", report->count, report->counted,
 		duration_text(report->common.period.recorded_ns).text, report->timed);
@@ -168,6 +196,10 @@ static void write_text(FILE *out, const void *data)
 		fputs("\nHalts, in which the guest had nothing to do:\n", out);
 		table_write(out, halts, text_columns);
 	}
+	if (has_more)
+		fprintf(out,
+			"\nA device shows its first %d registers. --event ioport and mmio list all.\n",
+			MAX_REGISTERS_SHOWN);
 	if (report->rows_left_out)
 		fprintf(out, "\n-n left out %" PRIu64 " more.\n", report->rows_left_out);
 	for (unsigned int i = 0; i < rows->len; i++)
