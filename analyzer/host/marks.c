@@ -25,6 +25,8 @@ static void describe_recording(const struct marks *marks)
 	facts_write(config->facts, FACTS_HOST, SCHEMA_FACT_START, 0, modes[config->events]);
 	write_pids(config->facts, SCHEMA_FACT_FILTER_PID, config->pids);
 	write_pids(config->facts, SCHEMA_FACT_RECORDER, marks->recorders);
+	settings_write(marks->settings);
+	qemu_maps_write(marks->maps);
 }
 
 static void describe_vms(struct marks *marks)
@@ -33,9 +35,12 @@ static void describe_vms(struct marks *marks)
 	cgroups_write(marks->cgroups);
 }
 
-void marks_init(struct marks *marks, const struct session *session)
+void marks_init(struct marks *marks, const struct session *session,
+		const struct qemu_maps_config *maps)
 {
 	*marks = (struct marks){ .config = session_config(session) };
+	marks->maps = qemu_maps_ask(maps, marks->config->facts, marks->config->pids);
+	marks->settings = settings_create(marks->config->facts, marks->config->pids);
 	marks->cgroups = cgroups_create(marks->config->facts, marks->config->pids);
 }
 
@@ -54,6 +59,8 @@ void marks_start(struct marks *marks, const struct session *session)
 void marks_poll(struct marks *marks)
 {
 	cgroups_poll(marks->cgroups);
+	settings_poll(marks->settings);
+	qemu_maps_poll(marks->maps);
 }
 
 void marks_end(struct marks *marks)
@@ -72,4 +79,6 @@ void marks_deinit(struct marks *marks)
 {
 	g_clear_pointer(&marks->recorders, g_array_unref);
 	g_clear_pointer(&marks->cgroups, cgroups_destroy);
+	g_clear_pointer(&marks->settings, settings_destroy);
+	g_clear_pointer(&marks->maps, qemu_maps_destroy);
 }

@@ -4,16 +4,21 @@
 #define LTTNG_KVM_HOST_MARKS_H
 
 #include "host/cgroups.h"
+#include "host/qemu_maps.h"
 #include "host/session.h"
+#include "host/settings.h"
 
 struct marks {
 	const struct session_config *config;
 	GArray *recorders; /* our pids, and those of LTTng's daemons */
 	struct cgroups *cgroups;
+	struct settings *settings;
+	struct qemu_maps *maps;
 };
 
 /* Call these just before the start, just after it, and often while recording. */
-void marks_init(struct marks *marks, const struct session *session);
+void marks_init(struct marks *marks, const struct session *session,
+		const struct qemu_maps_config *maps);
 void marks_start(struct marks *marks, const struct session *session);
 void marks_poll(struct marks *marks);
 /* Call it just before a clean stop. */

@@ -95,7 +95,7 @@ static bool start(struct recording *r, GError **err)
 	if (r->output == SESSION_SNAPSHOTS &&
 	    !flight_init(&r->flight, &config->flight, r->session, &r->marks, &r->folder, err))
 		return false;
-	marks_init(&r->marks, r->session);
+	marks_init(&r->marks, r->session, &config->maps);
 	if (!session_start(r->session, err))
 		return false;
 	r->began = g_get_monotonic_time();
@@ -238,6 +238,7 @@ static int record(struct recording *r, struct recording_outcome *outcome)
 	if (started && !watched && r->output != SESSION_SNAPSHOTS)
 		marks_end(&r->marks);
 	status_clear();
+	qemu_maps_give_up(r->marks.maps);
 	flight_deinit(&r->flight);
 	ok &= session_destroy(r->session, ok ? &err : NULL);
 	if (started)

@@ -9,6 +9,7 @@ struct recording_config {
 	struct session_config session; /* without its buffers, facts and cleanup */
 	uint64_t buffer_size; /* for each CPU, a power of two; 0 to choose one */
 	struct flight_config flight; /* for SESSION_SNAPSHOTS */
+	struct qemu_maps_config maps;
 	const char *shown; /* the destination as the user gave it */
 	uint64_t duration_ns; /* 0: no limit */
 	char **command; /* may be NULL */

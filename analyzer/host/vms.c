@@ -124,6 +124,13 @@ static enum presence find_vm(int64_t pid)
 	return g_error_matches(err, G_FILE_ERROR, G_FILE_ERROR_ACCES) ? VM_HIDDEN : VM_ABSENT;
 }
 
+bool vms_has_vm(int32_t pid, bool or_else)
+{
+	enum presence presence = find_vm(pid);
+
+	return presence == VM_HIDDEN ? or_else : presence == VM_PRESENT;
+}
+
 /* A sentence, without its full stop. */
 static char *list_vms(void)
 {
@@ -151,6 +158,34 @@ static char *list_vms(void)
 		g_string_append(text, "No VM is running");
 	vm_names_destroy(names);
 	return g_string_free(text, false);
+}
+
+bool vms_find(const char *vm, int32_t *pid, GError **err)
+{
+	g_autoptr(GArray) pids = NULL, named = ids_create();
+	g_autofree char *name = text_safe(vm), *vms = NULL;
+	struct vm_names *names;
+	int64_t id;
+
+	if (g_ascii_string_to_signed(vm, 10, 1, INT32_MAX, &id, NULL) &&
+	    host_find_process(&id, NULL) && vms_has_vm((int32_t)id, true)) {
+		*pid = (int32_t)id;
+		return true;
+	}
+	pids = host_list_processes();
+	names = vm_names_create();
+	for (unsigned int i = 0; i < pids->len; i++)
+		if (vms_has_vm((int32_t)ids_at(pids, i), true) &&
+		    !g_strcmp0(vm_names_get(names, (int)ids_at(pids, i)), name))
+			ids_add(&named, ids_at(pids, i));
+	vm_names_destroy(names);
+	if (named->len == 1) {
+		*pid = (int32_t)ids_at(named, 0);
+		return true;
+	}
+	vms = list_vms();
+	return error_set(err, "%s called '%s'. %s", named->len ? "several VMs are" : "no VM is", name,
+			 vms);
 }
 
 bool vms_resolve(GArray **pids, GError **err)

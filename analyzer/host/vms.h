@@ -11,6 +11,11 @@
  */
 bool vms_resolve(GArray **pids, GError **err);
 
+/* The pid of the one VM that has this name, or of the process that has this id or thread. */
+bool vms_find(const char *vm, int32_t *pid, GError **err);
+/* Whether the process has a VM. Only root can tell for another user's, and others get `or_else`. */
+bool vms_has_vm(int32_t pid, bool or_else);
+
 /* VMs' names by pid, each kept for as long as it is asked for. */
 struct vm_names;
 

@@ -14,6 +14,7 @@ static const char *output, *url, *buffer_size, *max_disk;
 static uint64_t duration = UNSET, threshold = UNSET, spacing = UNSET;
 static GArray *pids;
 static bool all, light;
+static struct qemu_maps_config maps;
 
 static const struct command_option options[] = {
 	{ .name = "output",
@@ -43,6 +44,15 @@ static const struct command_option options[] = {
 	  .type = OPTION_FLAG,
 	  .value = &light,
 	  .help = "only one span for each exit, and the tables" },
+	{ .name = "qmp",
+	  .type = OPTION_LIST,
+	  .value = &maps.sockets,
+	  .argument = "VM:SOCKET",
+	  .help = "ask this VM's QEMU for the names of its devices; may be repeated" },
+	{ .name = "libvirt",
+	  .type = OPTION_FLAG,
+	  .value = &maps.libvirt,
+	  .help = "ask each domain's QEMU likewise; libvirt then marks it as tainted" },
 	{ .name = "buffer-size",
 	  .type = OPTION_TEXT,
 	  .value = &buffer_size,
@@ -146,6 +156,7 @@ static int run(int argc, char **argv)
 		.flight.threshold_ns = threshold,
 		.flight.spacing_ns = spacing == UNSET ? DEFAULT_SPACING : spacing,
 		.flight.max_bytes = max_disk ? parse_size(max_disk) : 0,
+		.maps = maps,
 		.shown = output ? output : fallback,
 		.duration_ns = duration == UNSET ? 0 : duration,
 		.command = argc ? argv : NULL,
@@ -181,6 +192,7 @@ static int run(int argc, char **argv)
 static const struct command_example examples[] = {
 	{ "lttng-kvm record -o trace -d 10s", "Record every VM for ten seconds" },
 	{ "lttng-kvm record --light --pid 4242", "Record one VM cheaply, until Ctrl-C" },
+	{ "lttng-kvm record --libvirt -d 10s", "Also put the names of devices in the trace" },
 	{ "lttng-kvm record --snapshot-on 5ms", "Keep what led up to each exit over 5 ms" },
 	{ "lttng-kvm record --url net://collector", "Stream to another machine" },
 	{},
