@@ -4,8 +4,9 @@
 from .cache import CACHE, TREE, LabError
 from .emulator import HostDied
 from .host import CommandFailed, Host, Job, KernelTrouble, Result
-from .linux_guest import LinuxGuest
+from .libvirt import libvirtd
+from .linux_guest import LibvirtGuest, LinuxGuest
 from .targets import TARGETS, Target
 
 __all__ = ["CACHE", "TARGETS", "TREE", "CommandFailed", "Host", "HostDied", "Job", "KernelTrouble",
-           "LabError", "LinuxGuest", "Result", "Target"]
+           "LabError", "LibvirtGuest", "LinuxGuest", "Result", "Target", "libvirtd"]
