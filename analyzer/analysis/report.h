@@ -128,9 +128,12 @@ struct report_row {
 	bool beside_halts, beside_no_halt; /* whether any row of the result has a halt's parts */
 	GArray *registers; /* struct report_row: the parts of a device's row; else NULL */
 	GArray *histogram; /* struct report_bucket; NULL unless asked for */
-	bool has_rate; /* only in a live view's rows */
+	bool has_rate;
 	double per_second;
-	uint64_t open, open_ns; /* live too: the exits that have not ended, and the worst's age */
+	struct optional_real vcpu_percent; /* `total_ns`, of all the time of its group's vCPUs */
+	const char *meaning; /* of an exit's reason, in a few words; may be NULL */
+	bool is_live;
+	uint64_t open, open_ns; /* if live: the exits that have not ended, and the worst's age */
 	bool stuck; /* that one is not a vCPU that is halted */
 };
 
@@ -140,6 +143,7 @@ struct report_result {
 	uint64_t unseen, lost_exits; /* see struct vcpu */
 	uint64_t count, timed; /* of all rows, those past the limit too */
 	uint64_t rows_left_out;
+	enum report_sort sort;
 };
 
 struct analysis *report_add(struct pass *pass, const struct report_options *options);

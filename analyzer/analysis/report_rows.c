@@ -2,6 +2,7 @@
 /* Names the tallies of one or more traces, adds up those that match, and sorts them. */
 #include <inttypes.h>
 
+#include "analysis/report_times.h"
 #include "analysis/tally.h"
 
 /* One of the tallies that a row adds up. */
@@ -90,9 +91,8 @@ static void add_tally(GPtrArray *rows, GHashTable *by_name, struct report *repor
 	bool halt = is_halt(report, &tally->key);
 	g_autofree char *key = g_strdup_printf(
 		"%s\n%u/%u/%d/%d/%" PRIu64 "\n%s\n%s\n%s\n%s\n%s\n%s",
-		by == BY_HOST ? model->hostname : "",
-		by == BY_VM || by == BY_VCPU ? trace : 0, group, halt,
-		tally->key.marks & MARK_NESTED, names.has_no_id ? 0 : tally->key.id,
+		by == BY_HOST ? model->hostname : "", by == BY_VM || by == BY_VCPU ? trace : 0,
+		group, halt, tally->key.marks & MARK_NESTED, names.has_no_id ? 0 : tally->key.id,
 		names.name, names.symbol ?: "", names.device ?: "", names.module ?: "",
 		names.process ?: "", names.mode ?: "");
 	struct draft *row = g_hash_table_lookup(by_name, key);
@@ -238,6 +238,7 @@ static GArray *list_buckets(struct result *result, const struct histogram *h)
 /* Halts have totals of their own, or their time would swamp the rest. */
 struct totals {
 	uint64_t count, time;
+	struct group_times of_group; /* whose rows are being added */
 };
 
 static double percent(uint64_t part, uint64_t whole)
@@ -265,6 +266,17 @@ static void add_parts(struct report_row *row, const struct draft *draft)
 	known = row->polling_ns + row->asleep_ns.value + row->preempted_ns.value +
 		row->vmm_ns.value + row->kvm_ns.value;
 	row->unknown_ns = optional_uint(true, row->total_ns - MIN(known, row->total_ns));
+}
+
+/* The vCPUs' time leaves out what passed in an unknown state, so the row's does too. */
+static void add_rates(struct report_row *row, const struct draft *draft, struct group_times times)
+{
+	uint64_t ns = row->total_ns - MIN(draft->tally->spent[STATE_UNKNOWN], row->total_ns);
+
+	row->per_second = percent(row->count, times.recorded_ns) / 100 * NS_PER_SECOND;
+	row->has_rate = times.recorded_ns;
+	row->vcpu_percent =
+		optional_real(row->timed && times.vcpu_ns, MIN(percent(ns, times.vcpu_ns), 100));
 }
 
 static struct report_row *add_row(struct result *result, GArray *rows, const struct draft *draft,
@@ -303,6 +315,7 @@ static struct report_row *add_row(struct result *result, GArray *rows, const str
 		.histogram = options->histogram ? list_buckets(result, h) : NULL,
 	};
 	add_parts(row, draft);
+	add_rates(row, draft, totals->of_group);
 	if (row->has_vcpu)
 		row->owner = owner_of_vcpu(result, draft->model, vcpu_of(draft));
 	else if (row->has_vm)
@@ -346,19 +359,12 @@ static GArray *list_registers(struct result *result, const struct draft *device,
 	return rows;
 }
 
-/* Keeps in `unrecorded` the times in which this trace had none of the events that are counted. */
-static void keep_unrecorded(struct intervals *unrecorded, const struct analysis *report)
+static struct group_times times_of(const GArray *times, const struct draft *draft,
+				   enum report_by by)
 {
-	for (const struct need *need = report->type->needs; need->event; need++) {
-		g_autofree char *name = need_kernel_name(need);
-		struct intervals own = {};
-
-		if (need->level != NEED_ONE_OF)
-			continue;
-		model_unrecorded(report->model, name, &own);
-		intervals_intersect(unrecorded, &own);
-		intervals_clear(&own);
-	}
+	if (by == BY_VM || by == BY_VCPU)
+		return report_times_of_group(times, draft->trace, draft->group);
+	return report_times_of_host(times, by == BY_HOST ? draft->model->hostname : NULL);
 }
 
 static struct report_result *create_result(struct analysis *const *reports, unsigned int nr_reports)
@@ -367,11 +373,9 @@ static struct report_result *create_result(struct analysis *const *reports, unsi
 	struct report_result *result =
 		result_create(sizeof(*result), sizeof(struct report_row), NULL);
 	int64_t begin = TIME_MAX, end = 0;
-	struct intervals unrecorded = {};
 	bool complete = true;
 	struct loss loss;
 
-	intervals_add(&unrecorded, 0, TIME_MAX);
 	loss_init(&loss);
 	for (unsigned int i = 0; i < nr_reports; i++) {
 		const struct model *model = reports[i]->model;
@@ -380,7 +384,6 @@ static struct report_result *create_result(struct analysis *const *reports, unsi
 		begin = MIN(begin, model->begin);
 		end = MAX(end, model->end);
 		complete &= model_is_complete(model);
-		keep_unrecorded(&unrecorded, reports[i]);
 		for (unsigned int v = 0; v < model->vcpus->len; v++) {
 			const struct vcpu *vcpu = model->vcpus->pdata[v];
 
@@ -391,8 +394,6 @@ static struct report_result *create_result(struct analysis *const *reports, unsi
 	result->common.lost = loss_summarize(&loss, complete);
 	loss_deinit(&loss);
 	result->common.period = period_between(begin, end);
-	result->common.period.recorded_ns = intervals_outside(&unrecorded, begin, end);
-	intervals_clear(&unrecorded);
 	result->event = kind->type.name;
 	result->counted = kind->counted;
 	return result;
@@ -419,8 +420,11 @@ struct report_result *report_merge(struct analysis *const *reports, unsigned int
 	struct report_result *result = create_result(reports, nr_reports);
 	struct report_options *options = &((struct report *)reports[0])->options;
 	struct totals totals[2] = {}; /* by is_halt */
+	g_autoptr(GArray) times = report_times_create(reports, nr_reports);
 	int64_t in_group[2] = {};
 
+	result->common.period.recorded_ns = report_times_of_host(times, NULL).recorded_ns;
+	result->sort = options->sort;
 	for (unsigned int i = 0; i < nr_reports; i++) {
 		tallies_trim((struct report *)reports[i]);
 		collect(drafts, by_name, (struct report *)reports[i], i);
@@ -439,8 +443,11 @@ struct report_result *report_merge(struct analysis *const *reports, unsigned int
 		const struct draft *draft = drafts->pdata[i];
 		struct report_row *row;
 
-		if (i && compare_groups(drafts->pdata[i - 1], draft, options->by))
+		if (!i || compare_groups(drafts->pdata[i - 1], draft, options->by)) {
 			memset(in_group, 0, sizeof(in_group));
+			totals[0].of_group = totals[1].of_group =
+				times_of(times, draft, options->by);
+		}
 		if (options->limit && in_group[draft->is_halt]++ >= options->limit) {
 			result->rows_left_out++;
 			continue;

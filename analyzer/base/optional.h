@@ -32,4 +32,9 @@ static inline struct optional_uint optional_uint(bool known, uint64_t value)
 	return (struct optional_uint){ known, known ? value : 0 };
 }
 
+static inline struct optional_real optional_real(bool known, double value)
+{
+	return (struct optional_real){ known, known ? value : 0 };
+}
+
 #endif

@@ -101,7 +101,7 @@ static void finish_rows(struct result *result, int64_t duration_ns, struct vm_na
 		struct report_row *row = &g_array_index(result->rows, struct report_row, i);
 
 		name_owner(result, &row->owner, names);
-		row->has_rate = true;
+		row->has_rate = row->is_live = true;
 		row->per_second = (double)row->count * NS_PER_SECOND / (double)duration_ns;
 	}
 }

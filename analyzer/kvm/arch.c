@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "kvm/arch.h"
 
+#include <fnmatch.h>
+
 #include "kvm/events.h"
 #include "schema.h"
 
@@ -90,6 +92,15 @@ bool arch_is_privileged_reason(const char *reason_name)
 		    g_strv_contains((*arch)->privileged_reasons, reason_name))
 			return true;
 	return false;
+}
+
+const char *arch_reason_meaning(const char *reason_name)
+{
+	for (const struct arch *const *arch = arches; *arch; arch++)
+		for (const struct reason_meaning *m = (*arch)->meanings; m && m->pattern; m++)
+			if (!fnmatch(m->pattern, reason_name, FNM_EXTMATCH))
+				return m->meaning;
+	return NULL;
 }
 
 bool arch_implies_event(const char *reason_name, const char *kernel_name)

@@ -66,6 +66,11 @@ struct guest_kernel {
 
 #define NAMES(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
+struct reason_meaning {
+	const char *pattern; /* of the reason's name, as in a shell; @(a|b) is either */
+	const char *meaning; /* a few words, for someone who doesn't know the hardware */
+};
+
 /*
  * To add an architecture to the analyzer:
  *  1. Define a struct arch in kvm/NAME.c. kvm/riscv.c is a short example.
@@ -94,6 +99,8 @@ struct arch {
 	const struct reason_event *implied_events;
 	/* Optional. Exits that are misread in a trace that lacks the event. */
 	const struct reason_event *blind_spots;
+	/* Optional. The first that matches is used. */
+	const struct reason_meaning *meanings;
 	/* Optional. Endings of the names of its fields that are best shown in hex. */
 	const char *const *hex_fields;
 	/*
@@ -128,6 +135,7 @@ const struct stock_probe *arch_stock_probe(const struct event_class *class);
 const struct exit_detail *arch_exit_detail(const struct event_class *class,
 					   const char *kernel_name);
 const struct reason_event *arch_blind_spot(const char *reason_name);
+const char *arch_reason_meaning(const char *reason_name);
 /* `name` is from kvm_statedump_host. A trace with none is taken for x86's, as the stock probe's is.
  */
 const struct guest_kernel *arch_guest_kernel(const char *name);

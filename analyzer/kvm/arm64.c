@@ -48,6 +48,20 @@ static const struct landmark landmarks[] = {
 /* The EFI stub may load the kernel at any multiple of 64 KiB, and the slide keeps those bits. */
 static const struct guest_kernel guest_kernel = { 64 << 10, 1ULL << 52, landmarks };
 
+static const struct reason_meaning meanings[] = {
+	{ "DABT_LOW", "data abort: a device's register, or memory that the host had not mapped" },
+	{ "IABT_LOW", "the guest ran code in memory that the host had not mapped" },
+	{ "WFx", "the guest waited for an interrupt (WFI), or spun on a lock (WFE)" },
+	{ "IRQ", "the host got an interrupt, and may have run something else" },
+	{ "@(HVC64|SMC64)", "the guest called the hypervisor or the firmware" },
+	{ "@(SYS64|CP1[45]_*)", "a system register: mostly timers and interrupts between vCPUs" },
+	{ "@(FP_ASIMD|SVE)", "the guest began to use its vector registers" },
+	{ "PAC", "the guest began to use pointer authentication" },
+	{ "ERET", "the guest ran a guest of its own" },
+	{ "SERROR", "the hardware reported an error" },
+	{},
+};
+
 const struct arch arch_arm64 = {
 	.title = "arm64",
 	.event_prefix = "kvm_arm64_",
@@ -56,6 +70,7 @@ const struct arch arch_arm64 = {
 	.vcpu_events = vcpu_events,
 	.details = details,
 	.blind_spots = blind_spots,
+	.meanings = meanings,
 	.privileged_reasons = privileged_reasons,
 	.guest_kernel = &guest_kernel,
 	.hex_fields = hex_fields,

@@ -39,12 +39,26 @@ static const struct landmark landmarks[] = {
 
 static const struct guest_kernel guest_kernel = { 2 << 20, 1 << 30, landmarks };
 
+static const struct reason_meaning meanings[] = {
+	{ "@(EXC_@(LOAD|STORE)_GUEST_PAGE_FAULT)",
+	  "a device's register, or memory that the host had not mapped" },
+	{ "EXC_INST_GUEST_PAGE_FAULT",
+	  "the guest ran code in memory that the host had not mapped" },
+	{ "EXC_VIRTUAL_INST_FAULT",
+	  "the guest waited for an interrupt (WFI), or used a CSR that KVM emulates" },
+	{ "EXC_SUPERVISOR_SYSCALL",
+	  "the guest called the SBI: mostly timers and interrupts between vCPUs" },
+	{ "IRQ_*", "the host got an interrupt, and may have run something else" },
+	{},
+};
+
 const struct arch arch_riscv = {
 	.title = "RISC-V",
 	.event_prefix = "kvm_riscv_",
 	.pc_field = "sepc",
 	.details = details,
 	.blind_spots = blind_spots,
+	.meanings = meanings,
 	.privileged_reasons = privileged_reasons,
 	.guest_kernel = &guest_kernel,
 	.never_fires_mmio = true,

@@ -211,6 +211,9 @@ bool model_open_exit(struct model *model, const struct vcpu *vcpu, struct vm_exi
 struct optional_uint model_exit_stall(struct model *model, const struct vm_exit *exit);
 /* After reading: whether the vCPU has only rows because a filter kept its events from the trace. */
 bool model_vcpu_is_hidden(const struct model *model, const struct vcpu *vcpu);
+/* After reading: for how long the trace followed the vCPU, outside the times in `unrecorded`. */
+uint64_t model_vcpu_followed_ns(const struct model *model, const struct vcpu *vcpu,
+				const struct intervals *unrecorded);
 /* The time of the vCPU's latest row or event. */
 int64_t model_vcpu_last_seen(const struct vcpu *vcpu);
 /* Where its latest row put it: a SCHEMA_STATE_*, or NULL. */

@@ -120,6 +120,7 @@ struct thread {
 
 	struct sighting row;
 	int64_t last_span;
+	int64_t first_seen; /* its first row, or the exit of its first span */
 	struct vm_exit open; /* what was open at model_finish(), if `open.open` */
 };
 

@@ -78,6 +78,8 @@ static void on_row(struct model *model, const void *fields, const struct event *
 		row.from_start = old->from_start;
 	}
 	thread->row = row;
+	if (!thread->first_seen)
+		thread->first_seen = row.time;
 	if (!event_integer(event, f->vm_tid))
 		thread->row.where = SEEN_SOMEWHERE;
 	else if (!thread->followed_since && model->private->has_entries)
@@ -123,6 +125,23 @@ int64_t model_vcpu_last_seen(const struct vcpu *vcpu)
 	const struct thread *thread = vcpu->thread;
 
 	return MAX(MAX(thread->row.time, thread->heard), thread->last_span);
+}
+
+uint64_t model_vcpu_followed_ns(const struct model *model, const struct vcpu *vcpu,
+				const struct intervals *unrecorded)
+{
+	int64_t begin = MAX(vcpu->thread->first_seen, model->begin);
+	int64_t end = MIN(model_vcpu_last_seen(vcpu), model->end);
+	uint64_t known = 0;
+
+	/* Spans give no states, so only its first and last signs tell how long it lived. */
+	if (!model->private->has_entries)
+		return vcpu->thread->first_seen && begin < end
+			       ? intervals_outside(unrecorded, begin, end)
+			       : 0;
+	for (int state = 0; state < STATE_UNKNOWN; state++)
+		known += vcpu->spent[state];
+	return MIN(known, intervals_outside(unrecorded, model->begin, model->end));
 }
 
 const char *model_vcpu_listed_state(const struct vcpu *vcpu)

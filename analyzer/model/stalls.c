@@ -61,6 +61,8 @@ void stall_of_span(struct thread *thread, struct vm_exit *exit, const struct eve
 	uint64_t us = runnable_us ? event_integer(span, runnable_us) : RUNNABLE_UNKNOWN;
 
 	thread->last_span = span->time;
+	if (G_UNLIKELY(!thread->first_seen || exit->time < thread->first_seen))
+		thread->first_seen = exit->time;
 	exit->runnable = optional_uint(us < RUNNABLE_UNKNOWN, MIN(us * NS_PER_US, exit->duration));
 	exit->wake_to_entry = exit->runnable;
 }

@@ -6,21 +6,40 @@
 #define BOLD "\033[1m"
 #define PLAIN "\033[0m"
 #define GUTTER 2
+#define INDENT 2
+#define ELLIPSIS "..."
 
 struct shown {
 	const struct column *column;
 	int width;
 };
 
+#define shown_at(shown, index) (&g_array_index(shown, struct shown, index))
+
+static char *cut_to(char *text, int width)
+{
+	char *end = text + strlen(text);
+
+	if (text_width(text) <= width)
+		return text;
+	while (end > text && text_width(text) > width - (int)strlen(ELLIPSIS))
+		*(end = g_utf8_prev_char(end)) = '\0';
+	end = g_strconcat(text, ELLIPSIS, NULL);
+	g_free(text);
+	return end;
+}
+
 /* With no row, the titles. */
-static char *line_text(const GArray *shown, const void *row)
+static char *line_text(const GArray *shown, const void *row, int indent)
 {
 	GString *line = g_string_new(NULL);
 
+	g_string_printf(line, "%*s", indent, "");
 	for (unsigned int i = 0; i < shown->len; i++) {
-		const struct shown *s = &g_array_index(shown, struct shown, i);
+		const struct shown *s = shown_at(shown, i);
 		g_autofree char *text =
-			row ? cell_display_text(s->column, row) : g_strdup(s->column->title);
+			cut_to(row ? cell_display_text(s->column, row) : g_strdup(s->column->title),
+			       s->width);
 		int padding = s->width - text_width(text),
 		    before = s->column->unit == UNIT_TEXT ? 0 : padding;
 
@@ -30,15 +49,10 @@ static char *line_text(const GArray *shown, const void *row)
 	return g_strchomp(g_string_free(line, false));
 }
 
-void table_write(FILE *out, const GArray *rows, const struct column *columns)
+static GArray *measure(const GArray *rows, const struct column *columns, int max_width)
 {
-	g_autoptr(GArray) shown = g_array_new(false, false, sizeof(struct shown));
-	g_autofree char *titles = NULL;
+	GArray *shown = g_array_new(false, false, sizeof(struct shown));
 
-	if (!rows->len) {
-		fputs("Nothing matches.\n", out);
-		return;
-	}
 	for (const struct column *c = columns; c->key; c++) {
 		struct shown s = { c, c->title ? text_width(c->title) : 0 };
 
@@ -47,17 +61,75 @@ void table_write(FILE *out, const GArray *rows, const struct column *columns)
 		for (unsigned int i = 0; i < rows->len; i++) {
 			g_autofree char *text = cell_display_text(c, row_at(rows, i));
 
-			s.width = MAX(s.width, text_width(text));
+			s.width = MIN(MAX(s.width, text_width(text)), max_width);
 		}
 		g_array_append_val(shown, s);
 	}
-	titles = line_text(shown, NULL);
+	return shown;
+}
+
+static int width_of(const GArray *shown)
+{
+	int width = -GUTTER;
+
+	for (unsigned int i = 0; i < shown->len; i++)
+		width += shown_at(shown, i)->width + GUTTER;
+	return width;
+}
+
+static void write_lines(FILE *out, const GArray *rows, const GArray *shown,
+			const struct table_layout *layout)
+{
+	int indent = layout->group_of ? INDENT : 0;
+	g_autofree char *titles = line_text(shown, NULL, indent), *group = NULL;
+
 	heading_write(out, "%s", titles);
 	for (unsigned int i = 0; i < rows->len; i++) {
-		g_autofree char *line = line_text(shown, row_at(rows, i));
+		const void *row = row_at(rows, i);
+		g_autofree char *line = line_text(shown, row, indent), *previous = group;
 
+		group = layout->group_of ? cut_to(layout->group_of(row), layout->width) : NULL;
+		if (g_strcmp0(group, previous) != 0)
+			fprintf(out, "%s\n", group);
 		fprintf(out, "%s\n", line);
 	}
+}
+
+static void drop_spare(GArray *shown, int width, const struct table_layout *layout)
+{
+	for (unsigned int i = shown->len; i-- > 0 && width_of(shown) > width;)
+		if (shown_at(shown, i)->column->spare &&
+		    g_strcmp0(shown_at(shown, i)->column->key, layout->needed) != 0)
+			g_array_remove_index(shown, i);
+}
+
+void table_write_within(FILE *out, const GArray *rows, const struct column *columns,
+			const struct table_layout *layout)
+{
+	int width = layout->width - (layout->group_of ? INDENT : 0);
+	g_autoptr(GArray) left = measure(rows, columns, (width - GUTTER) / 2);
+
+	if (!rows->len) {
+		fputs("Nothing matches.\n", out);
+		return;
+	}
+	drop_spare(left, width, layout);
+	for (;;) {
+		g_autoptr(GArray) shown = g_array_copy(left);
+
+		while (width_of(shown) > width)
+			g_array_set_size(shown, shown->len - 1);
+		write_lines(out, rows, shown, layout);
+		if (shown->len == left->len)
+			return;
+		g_array_remove_range(left, 1, shown->len - 1);
+		fputc('\n', out);
+	}
+}
+
+void table_write(FILE *out, const GArray *rows, const struct column *columns)
+{
+	table_write_within(out, rows, columns, &(struct table_layout){ .width = G_MAXINT });
 }
 
 void heading_write(FILE *out, const char *format, ...)

@@ -8,6 +8,8 @@
 struct listing {
 	struct model *model;
 	const struct filter *filter;
+	const struct listing_options *options;
+	GTree *classes; /* the names of the trace's events */
 	GString *line;
 	struct guests *guests; /* may be NULL */
 	unsigned int next_guest_event;
@@ -39,6 +41,73 @@ static void print_guests_until(struct listing *listing, int64_t time)
 	}
 }
 
+/* An event goes by LTTng's name and by the kernel's: kvm_x86_exit, kvm_exit. */
+static bool matches(const char *pattern, const char *event)
+{
+	g_autofree char *kernel_name = event_kernel_name(event);
+
+	return g_pattern_match_simple(pattern, event) ||
+	       g_pattern_match_simple(pattern, kernel_name);
+}
+
+static GStrv split_lists(const GPtrArray *lists)
+{
+	g_autoptr(GString) all = g_string_new(NULL);
+
+	for (unsigned int i = 0; lists && i < lists->len; i++)
+		g_string_append_printf(all, "%s,", (const char *)lists->pdata[i]);
+	return g_strsplit_set(all->str, ", ", -1);
+}
+
+static bool any_matches(const GPtrArray *lists, const char *event)
+{
+	g_auto(GStrv) patterns = split_lists(lists);
+
+	for (char **pattern = patterns; *pattern; pattern++)
+		if (matches(*pattern, event))
+			return true;
+	return false;
+}
+
+static bool wants(void *data, const struct event_class *class)
+{
+	struct listing *listing = data;
+	const struct listing_options *options = listing->options;
+
+	g_tree_insert(listing->classes, g_strdup(class->name), NULL);
+	if (options->no_tables && (!strcmp(class->name, SCHEMA_EVENT_ENUM) ||
+				   !strcmp(class->name, SCHEMA_EVENT_ENUM_FIELD)))
+		return false;
+	return (!options->events || any_matches(options->events, class->name)) &&
+	       !any_matches(options->excluded, class->name);
+}
+
+/* Warns of each pattern that matches no event of the trace, and fails if none matches any. */
+static bool check_patterns(const struct listing *listing, const char *path, GError **err)
+{
+	g_auto(GStrv) patterns = split_lists(listing->options->events);
+	g_autoptr(GString) unmatched = g_string_new(NULL), there = g_string_new(NULL);
+	bool any = !listing->options->events;
+
+	for (char **pattern = patterns; *pattern; pattern++) {
+		GTreeNode *class = g_tree_node_first(listing->classes);
+
+		while (class && !matches(*pattern, g_tree_node_key(class)))
+			class = g_tree_node_next(class);
+		any |= !!class;
+		if (!class && **pattern)
+			g_string_append_printf(unmatched, "%s'%s'", unmatched->len ? ", " : "",
+					       *pattern);
+	}
+	if (any && unmatched->len)
+		warning("%s has no event %s", path, unmatched->str);
+	for (GTreeNode *n = g_tree_node_first(listing->classes); n; n = g_tree_node_next(n))
+		g_string_append_printf(there, "%s%s", there->len ? ", " : "",
+				       (char *)g_tree_node_key(n));
+	return any || error_set(err, "%s has no event %s. It has %s", path,
+				unmatched->len ? unmatched->str : "''", there->str);
+}
+
 static void print_event(void *data, const struct event *event, struct vcpu *vcpu,
 			const struct vm_exit *inside)
 {
@@ -52,24 +121,32 @@ static void print_event(void *data, const struct event *event, struct vcpu *vcpu
 		listing->model->stop = true;
 }
 
-bool listing_print(struct trace *trace, const struct filter *filter, GPtrArray *guest_specs,
-		   GError **err)
+bool listing_print(struct trace *trace, const struct filter *filter,
+		   const struct listing_options *options, GError **err)
 {
 	g_autoptr(model_t) model = model_create(filter);
 	g_autoptr(GString) line = g_string_new(NULL);
-	struct listing listing = { .model = model, .filter = filter, .line = line };
+	g_autoptr(GTree) classes =
+		g_tree_new_full((GCompareDataFunc)(void (*)(void))strcmp, NULL, g_free, NULL);
+	struct listing listing = { .model = model,
+				   .filter = filter,
+				   .options = options,
+				   .classes = classes,
+				   .line = line };
 	bool ok;
 
 	if (!model_read_names(model, trace, err))
 		return false;
-	if (guest_specs) {
-		listing.guests = guests_load(trace, guest_specs, filter, false, err);
+	if (options->guests) {
+		listing.guests = guests_load(trace, options->guests, filter, false, err);
 		if (!listing.guests)
 			return false;
 	}
 	model->progress = NULL;
-	model_observe(model, &(struct observer){ .data = &listing, .event = print_event });
-	ok = model_read(model, trace, err);
+	model_observe(model,
+		      &(struct observer){ .data = &listing, .wants = wants, .event = print_event });
+	ok = model_read(model, trace, err) &&
+	     (model->stop || check_patterns(&listing, trace->path, err));
 	if (ok) {
 		print_guests_until(&listing, INT64_MAX);
 		model_finish(model);

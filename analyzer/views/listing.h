@@ -5,11 +5,15 @@
 
 #include "model/model.h"
 
-/*
- * Writes to standard output as it reads, and ends with what was lost. `guest_specs` has a
- * VM:FILE for each guest whose own events are to be merged in, or is NULL.
- */
-bool listing_print(struct trace *trace, const struct filter *filter, GPtrArray *guest_specs,
-		   GError **err);
+/* The lists may be NULL. */
+struct listing_options {
+	GPtrArray *events, *excluded; /* patterns of events' names, and lists of them with commas */
+	bool no_tables;
+	GPtrArray *guests; /* each of VM:FILE */
+};
+
+/* Writes to standard output as it reads, and ends with what was lost. */
+bool listing_print(struct trace *trace, const struct filter *filter,
+		   const struct listing_options *options, GError **err);
 
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Exits, by reason. */
 #include "analysis/tally.h"
+#include "kvm/arch.h"
 
 static const struct need needs[] = {
 	NEEDS_OF_EXITS,
@@ -37,6 +38,12 @@ static bool is_halt(struct model *model, const struct tally_key *key)
 	return model_reason_is_halt(model, key->id);
 }
 
+static void describe(struct report *report, const struct tally_key *key, struct result *result,
+		     struct report_row *row)
+{
+	row->meaning = arch_reason_meaning(row->name);
+}
+
 const struct report_kind vmexit_report = {
 	.type = REPORT_TYPE("vmexit", needs, analysis_check_exits),
 	.title = "KVM exits",
@@ -44,4 +51,5 @@ const struct report_kind vmexit_report = {
 	.start = start,
 	.name_row = name_row,
 	.is_halt = is_halt,
+	.describe = describe,
 };

@@ -4,6 +4,7 @@
 #include "output/table.h"
 #include "views/documents/documents.h"
 
+#define TEXT_WIDTH 100
 #define BAR "########################################"
 
 #define MAX_REGISTERS_SHOWN 8
@@ -57,6 +58,8 @@ static const struct column columns[] = {
 	{ ROW(asleep_ns), .shape = SHAPE_FLAT, .appended = true, IF(beside_no_halt) },
 	{ ROW(symbol), .appended = true },
 	{ ROW(device), .appended = true },
+	{ ROW(per_second), .appended = true, KNOWN_IF(struct report_row, has_rate) },
+	{ ROW(vcpu_percent), .appended = true },
 	{ ROW(module), .appended = true, IF(is_code) },
 	{ ROW(process), .appended = true, IF(is_code) },
 	{ ROW(mode), .appended = true, IF(is_code) },
@@ -64,8 +67,8 @@ static const struct column columns[] = {
 	{ ROWS_AS("reasons", struct report_row, reasons, reason_members), IF(reasons) },
 	{ ROWS_AS("registers", struct report_row, registers, columns), IF(registers) },
 	{ ROWS_AS("histogram", struct report_row, histogram, bucket_members), IF(histogram) },
-	{ ROW(per_second), .shape = SHAPE_NESTED, IF(has_rate) },
-	{ ROW(open), .shape = SHAPE_NESTED, IF(has_rate) },
+	{ ROW(meaning), .shape = SHAPE_NESTED, IF(meaning) },
+	{ ROW(open), .shape = SHAPE_NESTED, IF(is_live) },
 	{ ROW(open_ns), .shape = SHAPE_NESTED, IF(open) },
 	{},
 };
@@ -82,9 +85,6 @@ static const struct column members[] = {
 
 /* A row with no timed exit shows dashes, not zeroes. */
 static const struct column text_columns[] = {
-	{ ROW(host), "HOST", UNIT_TEXT },
-	VM_COLUMNS(struct report_row),
-	VCPU_COLUMNS(struct report_row),
 	{ ROW(label), "NAME", UNIT_TEXT },
 	{ ROW(device), "DEVICE", UNIT_TEXT },
 	{ ROW(symbol), "SYMBOL", UNIT_TEXT },
@@ -93,18 +93,33 @@ static const struct column text_columns[] = {
 	{ ROW(mode), "MODE", UNIT_TEXT },
 	{ ROW(reason), "REASON", UNIT_TEXT },
 	{ ROW(count), "COUNT", UNIT_NUMBER },
-	{ ROW(count_percent), "COUNT%", UNIT_PERCENT },
+	{ ROW(per_second), "PER SEC", UNIT_RATE, IF(has_rate) },
 	{ ROW(total_ns), "TIME", UNIT_DURATION, IF(timed) },
-	{ ROW(time_percent), "TIME%", UNIT_PERCENT, IF(timed) },
-	{ ROW(min_ns), "MIN", UNIT_DURATION, IF(timed) },
-	{ ROW(mean_ns), "MEAN", UNIT_DURATION, IF(timed) },
-	{ ROW(p50_ns), "P50", UNIT_DURATION, IF(timed) },
-	{ ROW(p99_ns), "P99", UNIT_DURATION, IF(timed) },
-	{ ROW(max_ns), "MAX", UNIT_DURATION, IF(timed) },
-	{ ROW(polling_ns), "POLLING", UNIT_DURATION, IF(has_halt_parts) },
-	{ ROW(asleep_ns), "ASLEEP", UNIT_DURATION, IF(has_halt_parts) },
-	{ ROW(handling_ns), "HANDLING", UNIT_DURATION, IF(has_halt_parts) },
+	{ ROW(vcpu_percent), "OF VCPU", UNIT_PERCENT },
+	{ ROW(mean_ns), "MEAN", UNIT_DURATION, IF(timed), .spare = true },
+	{ ROW(p50_ns), "P50", UNIT_DURATION, IF(timed), .spare = true },
+	{ ROW(p99_ns), "P99", UNIT_DURATION, IF(timed), .spare = true },
+	{ ROW(max_ns), "MAX", UNIT_DURATION, IF(timed), .spare = true },
+	{ ROW(min_ns), "MIN", UNIT_DURATION, IF(timed), .spare = true },
 	{},
+};
+
+static const struct column part_columns[] = {
+	{ ROW(label), "NAME", UNIT_TEXT },
+	{ ROW(device), "DEVICE", UNIT_TEXT, .spare = true },
+	{ ROW(process), "PROCESS", UNIT_TEXT },
+	{ ROW(kvm_ns), "KVM", UNIT_DURATION },
+	{ ROW(vmm_ns), "VMM", UNIT_DURATION },
+	{ ROW(preempted_ns), "PREEMPTED", UNIT_DURATION },
+	{ ROW(asleep_ns), "ASLEEP", UNIT_DURATION },
+	{ ROW(polling_ns), "POLLING", UNIT_DURATION, IF(has_halt_parts) },
+	{ ROW(unknown_ns), "UNKNOWN", UNIT_DURATION, IF(unknown_ns) },
+	{},
+};
+
+static const char *const sort_keys[SORT_NAME + 1] = {
+	[SORT_MIN] = "min_ns", [SORT_MEAN] = "mean_ns", [SORT_P50] = "p50_ns",
+	[SORT_P99] = "p99_ns", [SORT_MAX] = "max_ns",
 };
 
 static void append_id(GString *title, const char *what, struct optional_int id)
@@ -113,21 +128,80 @@ static void append_id(GString *title, const char *what, struct optional_int id)
 		g_string_append_printf(title, ", %s %" PRId64, what, id.value);
 }
 
+/* "host kvm1, web01, pid 160, vCPU 0, thread 165" */
+static char *group_title(const void *data)
+{
+	const struct report_row *row = data;
+	GString *title = g_string_new(NULL);
+
+	if (row->host)
+		g_string_append_printf(title, ", host %s", row->host);
+	if (row->owner.vm)
+		g_string_append_printf(title, ", %s", row->owner.vm);
+	append_id(title, "pid", row->owner.pid);
+	append_id(title, "VM",
+		  optional_int(row->owner.shares_process, (int64_t)row->owner.vm_id.value));
+	append_id(title, "vCPU", row->owner.vcpu);
+	append_id(title, "thread", row->owner.tid);
+	if (!title->len)
+		g_string_append(title, ", an unknown VM");
+	return g_string_free(g_string_erase(title, 0, strlen(", ")), false);
+}
+
+static bool is_grouped(const struct report_row *row)
+{
+	return row->host || row->has_vm;
+}
+
+static void write_table(FILE *out, const char *title, const GArray *rows,
+			const struct column *shown, const struct report_result *report)
+{
+	if (!rows->len)
+		return;
+	fprintf(out, "\n%s", title);
+	table_write_within(out, rows, shown,
+			   &(struct table_layout){
+				   .width = TEXT_WIDTH,
+				   .needed = sort_keys[report->sort],
+				   .group_of = is_grouped(row_at(rows, 0)) ? group_title : NULL });
+}
+
+static void write_parts(FILE *out, const struct report_result *report)
+{
+	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct report_row));
+
+	for (unsigned int i = 0; i < report->common.rows->len; i++) {
+		const struct report_row *row = row_at(report->common.rows, i);
+
+		if (row->unknown_ns.value < row->total_ns)
+			g_array_append_vals(rows, row, 1);
+	}
+	write_table(out, "Where that time went:\n", rows, part_columns, report);
+}
+
+static void write_meanings(FILE *out, const GArray *rows)
+{
+	g_autoptr(GHashTable) said = g_hash_table_new(g_str_hash, g_str_equal);
+
+	for (unsigned int i = 0; i < rows->len; i++) {
+		const struct report_row *row = row_at(rows, i);
+
+		if (row->meaning && g_hash_table_add(said, (char *)row->name))
+			fprintf(out, "%s%s: %s\n", g_hash_table_size(said) == 1 ? "\n" : "",
+				row->name, row->meaning);
+	}
+}
+
 static void write_histogram(FILE *out, const struct report_row *row)
 {
-	g_autoptr(GString) title = g_string_new(row->label);
+	g_autofree char *group = is_grouped(row) ? group_title(row) : NULL;
 	const struct report_bucket *buckets;
 	uint64_t most = 1;
 
 	if (!row->histogram || !row->histogram->len)
 		return;
-	if (row->host)
-		g_string_append_printf(title, ", host %s", row->host);
-	append_id(title, "pid", row->owner.pid);
-	append_id(title, "vcpu", row->owner.vcpu);
-	append_id(title, "tid", row->owner.tid);
 	fputc('\n', out);
-	heading_write(out, "%s", title->str);
+	heading_write(out, "%s%s%s", row->label, group ? ", " : "", group ? group : "");
 	buckets = row_at(row->histogram, 0);
 	for (unsigned int i = 0; i < row->histogram->len; i++)
 		most = MAX(most, buckets[i].count);
@@ -188,18 +262,15 @@ static void write_text(FILE *out, const void *data)
 	if (report->lost_exits)
 		fprintf(out, "Lost exits: %" PRIu64 ". KVM counted them while events were lost.\n",
 			report->lost_exits);
-	if (work->len) {
-		fputc('\n', out);
-		table_write(out, work, text_columns);
-	}
-	if (halts->len) {
-		fputs("\nHalts, in which the guest had nothing to do:\n", out);
-		table_write(out, halts, text_columns);
-	}
+	write_table(out, "", work, text_columns, report);
+	write_table(out, "Halts, in which the guest had nothing to do:\n", halts, text_columns,
+		    report);
 	if (has_more)
 		fprintf(out,
 			"\nA device shows its first %d registers. --event ioport and mmio list all.\n",
 			MAX_REGISTERS_SHOWN);
+	write_parts(out, report);
+	write_meanings(out, rows);
 	if (report->rows_left_out)
 		fprintf(out, "\n-n left out %" PRIu64 " more.\n", report->rows_left_out);
 	for (unsigned int i = 0; i < rows->len; i++)
