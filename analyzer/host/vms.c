@@ -146,8 +146,9 @@ static char *list_vms(void)
 
 		hidden |= presence == VM_HIDDEN;
 		if (presence == VM_PRESENT && ++count <= MAX_LISTED)
-			g_string_append_printf(text, "%s%d (%s)", count > 1 ? ", " : "The VMs are: ",
-					       pid, vm_names_get(names, pid) ?: "ended");
+			g_string_append_printf(text, "%s%d (%s)",
+					       count > 1 ? ", " : "The VMs are: ", pid,
+					       vm_names_get(names, pid) ?: "ended");
 	}
 	if (count > MAX_LISTED)
 		g_string_append_printf(text, " and %u more", count - MAX_LISTED);
@@ -184,11 +185,30 @@ bool vms_find(const char *vm, int32_t *pid, GError **err)
 		return true;
 	}
 	vms = list_vms();
-	return error_set(err, "%s called '%s'. %s", named->len ? "several VMs are" : "no VM is", name,
-			 vms);
+	return error_set(err, "%s called '%s'. %s", named->len ? "several VMs are" : "no VM is",
+			 name, vms);
 }
 
-bool vms_resolve(GArray **pids, GError **err)
+/* A name can hold a comma, so the text is a list only if it is no VM's name. */
+static bool add_named(const char *text, GArray **pids, GError **err)
+{
+	g_auto(GStrv) words = g_strsplit(text, ",", -1);
+	bool is_list = g_strv_length(words) > 1;
+	int32_t pid;
+
+	if (vms_find(text, &pid, is_list ? NULL : err)) {
+		ids_add(pids, pid);
+		return true;
+	}
+	for (char **word = words; is_list && *word; word++) {
+		if (!vms_find(g_strstrip(*word), &pid, err))
+			return false;
+		ids_add(pids, pid);
+	}
+	return is_list;
+}
+
+bool vms_resolve(GArray **pids, const GPtrArray *names, GError **err)
 {
 	g_autoptr(GArray) given = g_steal_pointer(pids), empty = NULL;
 	g_autofree char *vms = NULL, *which = NULL;
@@ -213,8 +233,11 @@ bool vms_resolve(GArray **pids, GError **err)
 	if (empty) {
 		vms = list_vms();
 		which = ids_text(empty);
-		warning("no VM belongs to pid %s, though one made later will be recorded. %s", which,
-			vms);
+		warning("no VM belongs to pid %s, though one made later will be recorded. %s",
+			which, vms);
 	}
+	for (unsigned int i = 0; names && i < names->len; i++)
+		if (!add_named(names->pdata[i], pids, err))
+			return false;
 	return true;
 }

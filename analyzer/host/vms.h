@@ -7,9 +7,10 @@
 
 /*
  * Checks what was given to --pid, and replaces a thread's id with its process's. Fails if one names
- * no process. One that has no VM gets a warning, as it may yet make one.
+ * no process. One that has no VM gets a warning, as it may yet make one. Then adds the VMs that
+ * `names`, which is --vm or NULL, calls for.
  */
-bool vms_resolve(GArray **pids, GError **err);
+bool vms_resolve(GArray **pids, const GPtrArray *names, GError **err);
 
 /* The pid of the one VM that has this name, or of the process that has this id or thread. */
 bool vms_find(const char *vm, int32_t *pid, GError **err);

@@ -13,6 +13,7 @@
 static const char *output, *url, *buffer_size, *max_disk;
 static uint64_t duration = UNSET, threshold = UNSET, spacing = UNSET;
 static GArray *pids;
+static GPtrArray *vm_names;
 static bool all, light;
 static struct qemu_maps_config maps;
 
@@ -29,6 +30,11 @@ static const struct command_option options[] = {
 	  .value = &duration,
 	  .argument = "TIME",
 	  .help = "stop after this long, such as 10s" },
+	{ .name = "vm",
+	  .type = OPTION_LIST,
+	  .value = &vm_names,
+	  .argument = "NAME",
+	  .help = "only the running VMs of these names; repeat it, or give a list" },
 	{ .name = "pid",
 	  .letter = 'p',
 	  .type = OPTION_IDS,
@@ -170,7 +176,7 @@ static int run(int argc, char **argv)
 		return usage_error("%s", problem);
 	if (argc && !program)
 		return fail("can't run %s: no such command", argv[0]);
-	if (!vms_resolve(&pids, &err))
+	if (!vms_resolve(&pids, vm_names, &err))
 		return fail_with(err);
 	config.session.pids = pids;
 	if (url) {

@@ -12,14 +12,18 @@ static int format;
 static int run(int argc, char **argv)
 {
 	g_autoptr(trace_t) trace = NULL;
-	g_autoptr(pass_t) pass = pass_create(&filter);
-	struct analysis *analysis = slowest_add(pass, limit, with_halts);
+	g_autoptr(pass_t) pass = NULL;
+	struct analysis *analysis;
 	GError *err = NULL;
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
 	trace = filter_open_trace(&filter, argv[0], &err);
-	if (!trace || !pass_run(pass, trace, analysis, &err))
+	if (!trace)
+		return fail_with(err);
+	pass = pass_create(&filter);
+	analysis = slowest_add(pass, limit, with_halts);
+	if (!pass_run(pass, trace, analysis, &err))
 		return fail_with(err);
 	document_print(&slowest_document, slowest_result(analysis), format);
 	return EXIT_SUCCESS;

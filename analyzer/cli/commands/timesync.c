@@ -11,14 +11,16 @@ static int run(int argc, char **argv)
 {
 	g_autoptr(trace_t) trace = NULL;
 	g_autoptr(pass_t) pass = pass_create(NULL);
-	struct analysis *analysis = timesync_add(pass, &filter);
+	struct analysis *analysis;
 	GError *err = NULL;
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
 	trace = filter_open_trace(&filter, argv[0], &err);
-	if (!trace || !pass_run(pass, trace, analysis, &err) ||
-	    !filter_check_times(&filter, trace, &err))
+	if (!trace)
+		return fail_with(err);
+	analysis = timesync_add(pass, &filter);
+	if (!pass_run(pass, trace, analysis, &err) || !filter_check_times(&filter, trace, &err))
 		return fail_with(err);
 	document_print(&timesync_document, timesync_result(analysis), format);
 	return EXIT_SUCCESS;

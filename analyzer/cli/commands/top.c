@@ -19,6 +19,7 @@ static const char *const formats[] = { [FORMAT_TEXT] = "text", [FORMAT_JSON] = "
 static uint64_t interval = NS_PER_SECOND;
 static int64_t iterations;
 static GArray *pids;
+static GPtrArray *vm_names;
 static bool batch;
 static int format;
 
@@ -36,6 +37,11 @@ static const struct command_option options[] = {
 	  .argument = "N",
 	  .min = 1,
 	  .help = "stop after this many updates" },
+	{ .name = "vm",
+	  .type = OPTION_LIST,
+	  .value = &vm_names,
+	  .argument = "NAME",
+	  .help = "only the running VMs of these names; repeat it, or give a list" },
 	{ .name = "pid",
 	  .letter = 'p',
 	  .type = OPTION_IDS,
@@ -114,7 +120,7 @@ static int run(int argc, char **argv)
 		return usage_error("--format needs --batch");
 	if (!batch && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
 		return usage_error("top needs a terminal; for scripts, use --batch");
-	if (!vms_resolve(&pids, &err))
+	if (!vms_resolve(&pids, vm_names, &err))
 		return fail_with(err);
 	signals_hold();
 	if (host_prepare(&err))

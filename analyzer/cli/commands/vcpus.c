@@ -21,15 +21,19 @@ static void warn_of_missing(const GPtrArray *missing)
 static int run(int argc, char **argv)
 {
 	g_autoptr(trace_t) trace = NULL;
-	g_autoptr(pass_t) pass = pass_create(&filter);
-	struct analysis *analysis = vcpus_add(pass);
+	g_autoptr(pass_t) pass = NULL;
+	struct analysis *analysis;
 	struct result *result;
 	GError *err = NULL;
 
 	if (!filter_is_ordered(&filter))
 		return usage_error(FILTER_DISORDER);
 	trace = filter_open_trace(&filter, argv[0], &err);
-	if (!trace || !pass_run(pass, trace, analysis, &err))
+	if (!trace)
+		return fail_with(err);
+	pass = pass_create(&filter);
+	analysis = vcpus_add(pass);
+	if (!pass_run(pass, trace, analysis, &err))
 		return fail_with(err);
 	result = vcpus_result(analysis);
 	warn_of_missing(result->missing);
