@@ -230,12 +230,24 @@ static void open_exit(struct model *model, const struct exit_fields *f, const st
 	    !thread_has_loss(model, thread, thread->last_time, exit.time))
 		exit.entered = thread->last_time;
 	exit_close(model, thread, false, 0);
+	if (G_UNLIKELY(thread->left_guest > thread->last_time && exit.entered))
+		exit.time = thread->left_guest;
+	else
+		stall_begin(thread);
 	thread->exit = exit;
-	memset(thread->spent, 0, sizeof(thread->spent));
-	stall_begin(thread);
+	thread->halted = exit.halt;
 	thread->left_kvm = false;
 	thread->last = LAST_EXIT;
-	thread->last_time = event->time;
+	thread->last_time = exit.time;
+}
+
+void exit_anticipate(struct thread *thread, int64_t now)
+{
+	if (thread->last != LAST_ENTRY || thread->mode != STATE_GUEST)
+		return;
+	thread->mode = STATE_KVM;
+	thread->left_guest = now;
+	stall_begin(thread);
 }
 
 static void on_exit_event(struct model *model, const void *fields, const struct event *event,

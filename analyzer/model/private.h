@@ -84,6 +84,7 @@ struct thread {
 		LAST_EXIT
 	} last;
 	int64_t last_time;
+	int64_t left_guest; /* see exit_anticipate() */
 	bool exit_awaits_span; /* the next span may be a second record of `exit` */
 	uint32_t exit_reason; /* as its event gave it, and its span will */
 	struct vm_exit exit; /* open while `last` is LAST_EXIT */
@@ -399,6 +400,11 @@ struct thread *thread_of(struct model *model, const struct binding *binding,
 
 /* exits.c */
 extern const struct handler entry_handler, exit_handler, span_handler;
+/*
+ * The thread has been preempted. If no exit has come since its entry, one began by now: some kernels
+ * trace SVM's exit only after they have enabled preemption.
+ */
+void exit_anticipate(struct thread *thread, int64_t now);
 /* Delivers the thread's open exit, if it has one. */
 void exit_close(struct model *model, struct thread *thread, bool timed, uint64_t duration);
 
@@ -425,7 +431,7 @@ extern const struct handler sighting_handler, list_host_handler, list_clock_hand
 bool vcpu_is_gone(const struct model *model, const struct thread *thread);
 
 /* stalls.c */
-/* Call once `thread->exit` is a new exit. */
+/* Starts the accounts of a new exit. */
 void stall_begin(struct thread *thread);
 /* Fills in what `thread->exit` says of stalls, once it has its duration and its `spent`. */
 void stall_end(const struct model *model, struct thread *thread);

@@ -68,6 +68,7 @@ static void switch_out(struct model *model, struct thread *thread, struct cpu *c
 	thread->ran = true;
 	state_charge(model, thread, now);
 	if (!(task_state & TASK_NOT_RUNNING)) {
+		exit_anticipate(thread, now);
 		thread->state = STATE_PREEMPTED;
 		wait_begin(model, thread, cpu);
 		return;

@@ -7,8 +7,8 @@
 
 void stall_begin(struct thread *thread)
 {
-	thread->halted = thread->exit.halt;
-	thread->halt_ended = thread->kicked = false;
+	memset(thread->spent, 0, sizeof(thread->spent));
+	thread->halted = thread->halt_ended = thread->kicked = false;
 	thread->woke = 0;
 	thread->blocked = 0;
 	if (G_UNLIKELY(thread->blame))

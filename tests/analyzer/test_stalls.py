@@ -299,3 +299,20 @@ def test_8000_overcommitted_vcpus_fit_in_200_mib(path, output):
                 trace.switch(1000 * n + 1000, cpu, (vcpu.tid, ME[1]), (following.tid, ME[1]))
     text = run("vcpus", path, "--format", output, preexec_fn=cap_memory).stdout
     assert text.count('"preempted_by"' if output == "json" else "%\n") == cpus * per_cpu
+
+
+@pytest.mark.parametrize("schema", [1, 2])
+def test_a_wait_that_comes_before_the_exits_tracepoint_is_in_that_exit(path, schema):
+    """As with SVM on a fully preemptible Linux 6.1."""
+    with Trace(path, schema=schema) as trace:
+        vcpu = trace.vcpu()
+        vcpu.handled(1 * MS, CPUID, 1 * MS)
+        trace.switch(10 * MS, 0, ME, HOG)
+        trace.switch(810 * MS, 0, HOG, ME)
+        vcpu.handled(811 * MS, IO, 1 * MS)
+        vcpu.handled(820 * MS, CPUID, 1 * MS)
+    worst, *others = rows("slowest", path)
+    assert pick(worst, "name time_ns duration_ns kvm_ns preempted_ns") == (
+        "io", EPOCH_NS + 10 * MS, 802 * MS, 2 * MS, 800 * MS)
+    assert blamed(worst) == [("hog", 800 * MS)]
+    assert [row["duration_ns"] for row in others] == [MS, MS]
