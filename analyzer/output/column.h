@@ -67,7 +67,7 @@ struct column {
 	const char *title; /* in a table for people, which leaves out a column with none */
 	enum unit unit;
 	enum shape shape;
-	bool spare; /* a table for people may leave it out to fit */
+	int spare; /* a table for people may leave it out to fit; the highest goes first */
 	bool appended; /* in CSV it follows the repeated columns, which were released before it */
 	struct member condition; /* see ONLY_IF() */
 	struct member known; /* see KNOWN_IF() */

@@ -95,12 +95,22 @@ static void write_lines(FILE *out, const GArray *rows, const GArray *shown,
 	}
 }
 
-static void drop_spare(GArray *shown, int width, const struct table_layout *layout)
+static bool drop_spare(GArray *shown, const char *needed)
 {
-	for (unsigned int i = shown->len; i-- > 0 && width_of(shown) > width;)
-		if (shown_at(shown, i)->column->spare &&
-		    g_strcmp0(shown_at(shown, i)->column->key, layout->needed) != 0)
-			g_array_remove_index(shown, i);
+	unsigned int sparest = 0;
+	int most = 0;
+
+	for (unsigned int i = 0; i < shown->len; i++) {
+		const struct column *column = shown_at(shown, i)->column;
+
+		if (column->spare > most && g_strcmp0(column->key, needed) != 0) {
+			most = column->spare;
+			sparest = i;
+		}
+	}
+	if (most)
+		g_array_remove_index(shown, sparest);
+	return most;
 }
 
 void table_write_within(FILE *out, const GArray *rows, const struct column *columns,
@@ -113,7 +123,8 @@ void table_write_within(FILE *out, const GArray *rows, const struct column *colu
 		fputs("Nothing matches.\n", out);
 		return;
 	}
-	drop_spare(left, width, layout);
+	while (width_of(left) > width && drop_spare(left, layout->needed))
+		;
 	for (;;) {
 		g_autoptr(GArray) shown = g_array_copy(left);
 

@@ -18,7 +18,7 @@ struct table_layout {
 };
 
 /*
- * If the table is too wide, its spare columns go, from the right. Columns that still don't fit make
+ * If the table is too wide, its spare columns go, one by one. Columns that still don't fit make
  * a second table, which repeats the first column. Text wider than half the table is cut.
  */
 void table_write_within(FILE *out, const GArray *rows, const struct column *columns,

@@ -96,17 +96,16 @@ static const struct column text_columns[] = {
 	{ ROW(per_second), "PER SEC", UNIT_RATE, IF(has_rate) },
 	{ ROW(total_ns), "TIME", UNIT_DURATION, IF(timed) },
 	{ ROW(vcpu_percent), "OF VCPU", UNIT_PERCENT },
-	{ ROW(mean_ns), "MEAN", UNIT_DURATION, IF(timed), .spare = true },
-	{ ROW(p50_ns), "P50", UNIT_DURATION, IF(timed), .spare = true },
-	{ ROW(p99_ns), "P99", UNIT_DURATION, IF(timed), .spare = true },
-	{ ROW(max_ns), "MAX", UNIT_DURATION, IF(timed), .spare = true },
-	{ ROW(min_ns), "MIN", UNIT_DURATION, IF(timed), .spare = true },
+	{ ROW(min_ns), "MIN", UNIT_DURATION, IF(timed), .spare = 5 },
+	{ ROW(mean_ns), "MEAN", UNIT_DURATION, IF(timed), .spare = 1 },
+	{ ROW(p50_ns), "P50", UNIT_DURATION, IF(timed), .spare = 4 },
+	{ ROW(p99_ns), "P99", UNIT_DURATION, IF(timed), .spare = 2 },
+	{ ROW(max_ns), "MAX", UNIT_DURATION, IF(timed), .spare = 3 },
 	{},
 };
 
 static const struct column part_columns[] = {
 	{ ROW(label), "NAME", UNIT_TEXT },
-	{ ROW(device), "DEVICE", UNIT_TEXT, .spare = true },
 	{ ROW(process), "PROCESS", UNIT_TEXT },
 	{ ROW(kvm_ns), "KVM", UNIT_DURATION },
 	{ ROW(vmm_ns), "VMM", UNIT_DURATION },
