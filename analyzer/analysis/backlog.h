@@ -19,7 +19,9 @@ struct backlog;
 struct backlog *backlog_create(struct report *report,
 			       void (*counted)(struct tally *tally, uint64_t note));
 void backlog_destroy(struct backlog *backlog);
-/* report_count() and tally_add_duration() in one. `note` has at most 48 bits. */
+/* Starts to load what backlog_count() will read. */
+void backlog_prefetch(const struct backlog *backlog, uint64_t id, unsigned int marks);
+/* report_count() and tally_add_duration() in one. */
 void backlog_count(struct backlog *backlog, const struct vm_exit *exit, uint64_t id,
 		   unsigned int marks, uint64_t note);
 /* Call this after the last exit. */

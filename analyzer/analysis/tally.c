@@ -60,9 +60,9 @@ static struct tally *get_tally(struct report *report, struct tally_key key)
 	return tally;
 }
 
-static struct tally *others_of(struct report *report, struct tally_key key)
+struct tally *report_others(struct report *report, uint32_t group)
 {
-	return get_tally(report, (struct tally_key){ .group = key.group, .access = ACCESS_OTHERS });
+	return get_tally(report, (struct tally_key){ .group = group, .access = ACCESS_OTHERS });
 }
 
 /* NULL for a tally of others. */
@@ -120,14 +120,14 @@ static uint64_t set_rarest_aside(struct report *report)
 		struct pending *pending = &g_array_index(report->pending, struct pending, i);
 
 		if (is_rare(report, pending->tally))
-			pending->tally = others_of(report, pending->tally->key);
+			pending->tally = report_others(report, pending->tally->key.group);
 	}
 	for (const GList *l = tallies; l; l = l->next) {
 		const struct tally *tally = l->data;
 
 		if (!is_rare(report, tally))
 			continue;
-		tally_merge(others_of(report, tally->key), tally);
+		tally_merge(report_others(report, tally->key.group), tally);
 		g_hash_table_remove(report->tallies, tally);
 	}
 	for (const GList *l = rarest; l; l = l->next)
@@ -143,7 +143,7 @@ struct tally *report_find_tally(struct report *report, const struct tally_key *k
 	if (tally)
 		return tally;
 	if (g_hash_table_size(report->tallies) >= MAX_TALLIES)
-		return others_of(report, *key);
+		return report_others(report, key->group);
 	if (!g_hash_table_contains(report->ids, &id)) {
 		if (g_hash_table_size(report->ids) >= MAX_IDS_COUNTED)
 			report->most_set_aside += set_rarest_aside(report);

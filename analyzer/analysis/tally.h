@@ -73,6 +73,8 @@ void tallies_init(struct report *report);
 void tallies_trim(struct report *report);
 /* Finds or adds a tally, without the cache. */
 struct tally *report_find_tally(struct report *report, const struct tally_key *key);
+/* The tally of what is too rare to have its own. It is never set aside. */
+struct tally *report_others(struct report *report, uint32_t group);
 /* Only for a kind with `per_vm`. */
 const struct vm *report_vm_of(const struct report *report, const struct tally_key *key);
 /* "read", "write" or "hyper-v"; else NULL. */

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/huge.h"
+
 #define MAX_TEXT_MIB 128
 #define BLOCK 65536
 /*
@@ -77,6 +79,7 @@ static void index_functions(struct symbols *symbols)
 {
 	struct symbol *all = (void *)symbols->functions->data;
 	unsigned int count = symbols->functions->len, kept = 0;
+	struct extent *extents;
 
 	g_array_sort(symbols->functions, by_address);
 	for (unsigned int i = 0, next; i < count; i = next) {
@@ -87,9 +90,10 @@ static void index_functions(struct symbols *symbols)
 			all[kept++] = all[i];
 	}
 	g_array_set_size(symbols->functions, kept);
-	symbols->starts = g_new(uint64_t, kept);
+	extents = huge_alloc(kept * sizeof(*extents));
 	for (unsigned int i = 0; i < kept; i++)
-		symbols->starts[i] = all[i].start;
+		extents[i] = (struct extent){ all[i].start, all[i].size };
+	symbols->extents = extents_create(extents, kept);
 }
 
 static bool is_utf16(const GString *text)
@@ -172,21 +176,16 @@ void symbols_destroy(struct symbols *symbols)
 {
 	g_string_chunk_free(symbols->strings);
 	g_array_unref(symbols->functions);
-	g_free(symbols->starts);
+	g_clear_pointer(&symbols->extents, extents_destroy);
 	g_free(symbols->path);
 	g_free(symbols);
 }
 
 const struct symbol *symbols_find(const struct symbols *symbols, uint64_t address)
 {
-	const uint64_t *at = symbols->starts;
-	const struct symbol *symbol;
+	const struct extent *extent = extents_find(symbols->extents, address);
 
-	if (address < *at)
-		return NULL;
-	/* This runs for every exit, and in this form it has no branch to mispredict. */
-	for (size_t count = symbols->functions->len; count > 1; count -= count / 2)
-		at += at[count / 2] <= address ? count / 2 : 0;
-	symbol = &g_array_index(symbols->functions, struct symbol, at - symbols->starts);
-	return address - symbol->start < symbol->size ? symbol : NULL;
+	return extent ? &g_array_index(symbols->functions, struct symbol,
+				       extent - symbols->extents->all)
+		      : NULL;
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/extents.h"
 
 #define SYMBOLS_MAX 2000000
 /* The kernel's own limit, KSYM_NAME_LEN. */
@@ -26,7 +27,7 @@ struct symbols {
 	bool is_linked;
 	bool is_cut; /* its end is missing */
 	GArray *functions; /* struct symbol, by address; at least one */
-	uint64_t *starts; /* theirs, packed for searching */
+	struct extents *extents; /* theirs, in the same order */
 	GStringChunk *strings;
 };
 

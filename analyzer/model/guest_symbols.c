@@ -29,7 +29,7 @@ struct guest_symbols *symbol_files_of(const struct symbol_files *files, int32_t 
 
 static bool needs_more(const struct search *search, const struct guest_symbols *guest)
 {
-	enum fit_verdict verdict = slide_fit(guest->sites, guest->symbols, search->model).verdict;
+	enum fit_verdict verdict = slide_fit(guest->sites, search->model).verdict;
 
 	if (!guest->symbols->is_linked && search->nr_exits >= LAST_LOOK_FOR_KALLSYMS)
 		return false;
@@ -54,12 +54,12 @@ static void search_exit(void *data, const struct vm_exit *exit)
 
 static void place(struct guest_symbols *guest, struct model *model)
 {
-	struct fit fit = slide_fit(guest->sites, guest->symbols, model);
+	struct fit fit = slide_fit(guest->sites, model);
 
 	guest->is_placed = fit.verdict == FIT_FOUND || !guest->symbols->is_linked;
 	guest->slide = fit.verdict == FIT_FOUND ? fit.slide : 0;
-	sites_destroy(guest->sites);
-	guest->sites = sites_create();
+	guest->has_stale_modules = guest->slide && !guest->symbols->is_linked;
+	sites_clear(guest->sites);
 }
 
 static bool place_all(struct symbol_files *files, struct trace *trace, const struct filter *filter,
@@ -107,7 +107,7 @@ static bool add_guest(struct symbol_files *files, const struct vm_file *file, GE
 		g_hash_table_insert(files->by_path, symbols->path, symbols);
 		guest.symbols = symbols;
 	}
-	guest.sites = sites_create();
+	guest.sites = sites_create(guest.symbols);
 	g_array_append_val(files->guests, guest);
 	return true;
 }
@@ -146,18 +146,23 @@ const struct symbol *guest_symbols_find(const struct guest_symbols *guest, uint6
 	if (!guest->is_placed || !address)
 		return NULL;
 	symbol = symbols_find(guest->symbols, address - guest->slide);
-	/* Each boot puts modules in new places, which have nothing to do with the slide. */
-	return symbol && !(guest->slide && symbol->module) ? symbol : NULL;
+	return symbol && !(guest->has_stale_modules && symbol->module) ? symbol : NULL;
 }
 
+/* Only an extent is read for each exit, as it takes less of the cache than a symbol. */
 uint64_t guest_symbols_locate(struct guest_symbols *guest, const struct vm_exit *exit)
 {
-	const struct symbol *symbol =
-		exit->nested ? NULL : guest_symbols_find(guest, exit->guest_rip);
+	uint64_t address = exit->guest_rip;
+	const struct extent *extent;
 
 	sites_note(guest->sites, exit);
-	guest->nr_named += !!symbol;
-	return symbol ? symbol->start + guest->slide : exit->guest_rip;
+	if (exit->nested || !guest->is_placed || !address)
+		return address;
+	extent = extents_find(guest->symbols->extents, address - guest->slide);
+	if (!extent || (guest->has_stale_modules && !guest_symbols_find(guest, address)))
+		return address;
+	guest->nr_named++;
+	return extent->start + guest->slide;
 }
 
 static void warn_of_fit(const struct guest_symbols *guest, const struct fit *fit)
@@ -173,7 +178,7 @@ static void warn_of_fit(const struct guest_symbols *guest, const struct fit *fit
 	else if (!guest->nr_named)
 		warning("no exit of VM %d is in a function of %s. Is it of another kernel, or of another boot?",
 			guest->pid, path);
-	else if (guest->slide && !guest->symbols->is_linked)
+	else if (guest->has_stale_modules)
 		warning("%s is of another boot of VM %d: its kernel's functions were moved to fit the exits, and modules are shown by address",
 			path, guest->pid);
 	else if (fit->verdict == FIT_DOUBTFUL)
@@ -183,7 +188,7 @@ static void warn_of_fit(const struct guest_symbols *guest, const struct fit *fit
 
 static bool check_guest(const struct guest_symbols *guest, struct model *model, GError **err)
 {
-	struct fit fit = slide_fit(guest->sites, guest->symbols, model);
+	struct fit fit = slide_fit(guest->sites, model);
 	const char *path = guest->symbols->path;
 
 	if (fit.verdict == FIT_REFUTED)

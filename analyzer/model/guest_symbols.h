@@ -16,6 +16,8 @@ struct guest_symbols {
 	const struct symbols *symbols;
 	bool is_placed; /* if not, the slide is unknown and nothing is named */
 	uint64_t slide; /* modulo 2^64 */
+	/* It is kallsyms of another boot. Each puts modules in new places, whatever the slide. */
+	bool has_stale_modules;
 	struct sites *sites;
 	uint64_t nr_named;
 };

@@ -25,6 +25,8 @@ struct reason_sites {
 };
 
 struct sites {
+	const struct symbols *symbols;
+	GHashTable *landmarks; /* struct landmark -> a GPtrArray of its struct symbol */
 	struct reason_sites *reasons[MAX_REASONS];
 };
 
@@ -45,15 +47,26 @@ struct poll {
 	bool has_landmarks;
 };
 
-struct sites *sites_create(void)
+struct sites *sites_create(const struct symbols *symbols)
 {
-	return g_new0(struct sites, 1);
+	struct sites *sites = g_new0(struct sites, 1);
+
+	sites->symbols = symbols;
+	sites->landmarks =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+	return sites;
+}
+
+void sites_clear(struct sites *sites)
+{
+	for (int i = 0; i < MAX_REASONS; i++)
+		g_clear_pointer(&sites->reasons[i], g_free);
 }
 
 void sites_destroy(struct sites *sites)
 {
-	for (int i = 0; i < MAX_REASONS; i++)
-		g_free(sites->reasons[i]);
+	sites_clear(sites);
+	g_hash_table_unref(sites->landmarks);
 	g_free(sites);
 }
 
@@ -105,14 +118,19 @@ static bool is_named(const struct symbol *symbol, const char *const *names)
 	return false;
 }
 
-static GPtrArray *find_landmarks(const struct symbols *symbols, const char *const *names)
+static GPtrArray *find_landmarks(struct sites *sites, const struct landmark *kind)
 {
-	GPtrArray *found = g_ptr_array_new();
+	GPtrArray *found = g_hash_table_lookup(sites->landmarks, kind);
+	const struct symbols *symbols = sites->symbols;
 
+	if (found)
+		return found;
+	found = g_ptr_array_new();
+	g_hash_table_insert(sites->landmarks, (void *)kind, found);
 	for (unsigned int i = 0; i < symbols->functions->len && found->len < MAX_LANDMARKS; i++) {
 		struct symbol *symbol = &g_array_index(symbols->functions, struct symbol, i);
 
-		if (!symbol->module && is_named(symbol, names))
+		if (!symbol->module && is_named(symbol, kind->functions))
 			g_ptr_array_add(found, symbol);
 	}
 	return found;
@@ -176,10 +194,10 @@ static bool is_of_kind(struct poll *poll, const struct reason_sites *reason,
 	return g_strv_contains(kind->reasons, model_reason_name(poll->model, reason->reason));
 }
 
-static void poll_all(struct poll *poll, const struct sites *sites)
+static void poll_all(struct poll *poll, struct sites *sites)
 {
 	for (const struct landmark *kind = poll->kernel->landmarks; kind->functions; kind++) {
-		g_autoptr(GPtrArray) landmarks = find_landmarks(poll->symbols, kind->functions);
+		const GPtrArray *landmarks = find_landmarks(sites, kind);
 
 		poll->has_landmarks |= landmarks->len > 0;
 		for (int i = 0; landmarks->len && i < MAX_REASONS; i++)
@@ -258,11 +276,11 @@ static struct fit count_votes(const struct poll *poll)
 									    : FIT_UNKNOWN };
 }
 
-struct fit slide_fit(const struct sites *sites, const struct symbols *symbols, struct model *model)
+struct fit slide_fit(struct sites *sites, struct model *model)
 {
 	g_autoptr(GHashTable) votes = g_hash_table_new_full(hash_u64, g_int64_equal, g_free, NULL);
 	g_autoptr(GPtrArray) halts = g_ptr_array_new();
-	struct poll poll = { .symbols = symbols,
+	struct poll poll = { .symbols = sites->symbols,
 			     .kernel = arch_guest_kernel(model->names->arch),
 			     .model = model,
 			     .votes = votes,

@@ -6,7 +6,7 @@
 #include "kvm/symbols.h"
 #include "model/model.h"
 
-/* A bounded sample of one VM's exits: for each reason, where they happened and how often. */
+/* A VM's symbols, and a bounded sample of its exits: for each reason, where and how often. */
 struct sites;
 
 enum fit_verdict {
@@ -25,10 +25,12 @@ struct fit {
 	uint64_t address; /* with FIT_REFUTED: of the commonest halt */
 };
 
-struct sites *sites_create(void);
+struct sites *sites_create(const struct symbols *symbols);
+/* Forgets the exits. */
+void sites_clear(struct sites *sites);
 void sites_destroy(struct sites *sites);
 void sites_note(struct sites *sites, const struct vm_exit *exit);
 /* `model` has read those exits, and names their reasons. */
-struct fit slide_fit(const struct sites *sites, const struct symbols *symbols, struct model *model);
+struct fit slide_fit(struct sites *sites, struct model *model);
 
 #endif

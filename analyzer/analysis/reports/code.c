@@ -17,6 +17,7 @@
 /* No program lies this low, and a 64-bit guest starts its other CPUs there, in real mode. */
 #define REAL_MODE_END 0x100000
 #define MAX_REASONS 256
+#define BATCH 32
 
 static const struct need needs[] = {
 	NEEDS_OF_EXITS,
@@ -31,13 +32,23 @@ struct vm_state {
 	bool has_kernel[2]; /* for the guest, and for its own guests */
 };
 
+struct held_exit {
+	struct vm_exit exit;
+	uint64_t spent[NR_STATES];
+	struct guest_symbols *guest; /* may be NULL */
+	uint64_t id, note;
+	unsigned int marks;
+};
+
 struct code {
-	struct report *report;
 	struct backlog *backlog;
 	struct symbol_files *files; /* NULL without --symbols */
 	struct guest_tasks *tasks; /* NULL without --guest */
 	GArray *vms; /* struct vm_state, by index */
 	uint64_t nr_unavailable;
+	/* Exits are counted in batches, so that their waits for memory overlap. */
+	struct held_exit held[BATCH];
+	unsigned int nr_held;
 };
 
 /* A tally's `extra`. */
@@ -78,7 +89,7 @@ static void note_cause(struct tally *tally, uint64_t note)
 	causes->reasons[i].count++;
 }
 
-static struct vm_state *state_of(struct code *code, const struct vm *vm)
+static inline struct vm_state *state_of(struct code *code, const struct vm *vm)
 {
 	struct vm_state *state;
 
@@ -91,19 +102,48 @@ static struct vm_state *state_of(struct code *code, const struct vm *vm)
 	return state;
 }
 
-static void count_exit(void *data, const struct vm_exit *exit)
+static void identify(struct code *code, struct held_exit *held)
+{
+	const struct vm_exit *exit = &held->exit;
+
+	held->id = held->guest ? guest_symbols_locate(held->guest, exit) : exit->guest_rip;
+	held->marks = (exit->nested ? MARK_NESTED : 0) | (exit->halt ? MARK_HALT : 0);
+	if (code->tasks)
+		held->marks |= guest_tasks_at(code->tasks, exit) << PROCESS_SHIFT;
+	backlog_prefetch(code->backlog, held->id, held->marks);
+}
+
+static void count_held(struct code *code)
+{
+	struct held_exit *end = code->held + code->nr_held;
+
+	for (int step = 0; code->files && step < 2; step++)
+		for (const struct held_exit *h = code->held; h < end; h++)
+			if (h->guest)
+				extents_prefetch(h->guest->symbols->extents,
+						 h->exit.guest_rip - h->guest->slide, step);
+	for (struct held_exit *h = code->held; h < end; h++)
+		identify(code, h);
+	for (const struct held_exit *h = code->held; h < end; h++)
+		backlog_count(code->backlog, &h->exit, h->id, h->marks, h->note);
+	code->nr_held = 0;
+}
+
+static void hold_exit(void *data, const struct vm_exit *exit)
 {
 	struct code *code = data;
+	struct held_exit *held = &code->held[code->nr_held];
 	struct vm_state *vm = state_of(code, exit->vcpu->vm);
-	unsigned int marks = (exit->nested ? MARK_NESTED : 0) | (exit->halt ? MARK_HALT : 0);
-	uint64_t id = vm->symbols ? guest_symbols_locate(vm->symbols, exit) : exit->guest_rip;
 
-	if (code->tasks)
-		marks |= guest_tasks_at(code->tasks, exit) << PROCESS_SHIFT;
 	code->nr_unavailable += !exit->guest_rip;
 	vm->has_kernel[exit->nested] |= is_kernel_address(exit->guest_rip);
-	backlog_count(code->backlog, exit, id, marks,
-		      exit->reason | (vm->has_kernel[exit->nested] ? UNDER_KERNEL : 0));
+	held->note = exit->reason | (vm->has_kernel[exit->nested] ? UNDER_KERNEL : 0);
+	held->guest = vm->symbols;
+	held->exit = *exit;
+	if (exit->spent)
+		held->exit.spent = memcpy(held->spent, exit->spent, sizeof(held->spent));
+	if (++code->nr_held == BATCH)
+		count_held(code);
 }
 
 static void free_code(void *data)
@@ -121,13 +161,12 @@ static void start(struct report *report)
 {
 	struct code *code = g_new0(struct code, 1);
 
-	code->report = report;
 	code->backlog = backlog_create(report, note_cause);
 	code->vms = g_array_new(false, true, sizeof(struct vm_state));
 	report->state = code;
 	report->free_state = free_code;
 	model_observe(report->analysis.model,
-		      &(struct observer){ .data = code, .exit = count_exit });
+		      &(struct observer){ .data = code, .exit = hold_exit });
 }
 
 static bool prepare(struct report *report, struct trace *trace, GError **err)
@@ -150,8 +189,9 @@ static bool prepare(struct report *report, struct trace *trace, GError **err)
  */
 static bool check(const struct analysis *analysis, GError **err)
 {
-	const struct code *code = ((const struct report *)analysis)->state;
+	struct code *code = ((const struct report *)analysis)->state;
 
+	count_held(code);
 	backlog_flush(code->backlog);
 	if (!model_require_exits(analysis->model, err) ||
 	    (code->files && !symbol_files_check(code->files, analysis->model, err)))
