@@ -153,7 +153,7 @@ static const struct region_kind kinds[] = {
 	BOARD("pci-conf-*", PCI_CONFIG), BOARD("PCI conf?", PCI_CONFIG),
 	BOARD("*-reset-control", PCI_CONFIG), BOARD("pcie-mmcfg-mmio", PCI_CONFIG),
 	BOARD("PCI MMCONFIG *", PCI_CONFIG), BOARD("PCI ECAM*", PCI_CONFIG),
-	BOARD("vga*", VGA), BOARD("vbe", VGA), BOARD("bochs*", VGA), BOARD("cirrus*", VGA),
+	BOARD("vga*", VGA), BOARD("cga", VGA), BOARD("vbe", VGA), BOARD("bochs*", VGA), BOARD("cirrus*", VGA),
 	BOARD("qemu?extended?regs", VGA), BOARD("edid", VGA), BOARD("Video RAM area", VGA),
 	BOARD("tpm*", TPM), BOARD("MSFT0101:*", TPM), BOARD("*smbus", "SMBus"),
 	BOARD("vgic*", GIC), BOARD("*gic*_dist*", GIC), BOARD("*gic*_redist*", GIC), BOARD("GIC?", GIC),

@@ -130,7 +130,9 @@ static const char *read_owner(struct mtree *mtree, char *text)
 {
 	const char *name = text && cut_at(text, "}") ? strchr(text, '=') : NULL;
 
-	return name ? regions_text(mtree->regions, (strrchr(name, '/') ?: name) + 1) : NULL;
+	if (!name)
+		return NULL;
+	return regions_text(mtree->regions, after(name, "=/machine/peripheral-anon/") ?: name + 1);
 }
 
 /* "NAME [@OFFSET]" or "alias NAME @TARGET FIRST-LAST", and then perhaps its owner. */
