@@ -7,6 +7,10 @@
 #define X2APIC_FIRST 0x800
 #define X2APIC_LAST 0x83f
 #define X2APIC_SHIFT 4
+/* Between these lie three arrays with a bit for each vector. */
+#define X2APIC_ISR 0x810
+#define X2APIC_ESR 0x828
+#define X2APIC_VECTOR_WORDS 8
 
 /* clang-format off */
 static const struct label msrs[] = {
@@ -49,7 +53,18 @@ static const struct label msrs[] = {
 };
 
 static const struct label leaves[] = {
-	{ 0x0, "VENDOR" }, { 0x1, "FEATURES" },
+	{ 0x0, "VENDOR" }, { 0x1, "FEATURES" }, { 0x2, "CACHE_DESCRIPTORS" }, { 0x4, "CACHE_PARAMETERS" },
+	{ 0x5, "MWAIT" }, { 0x6, "THERMAL_AND_POWER" }, { 0x7, "STRUCTURED_FEATURES" },
+	{ 0xa, "PERFORMANCE_MONITORING" }, { 0xb, "TOPOLOGY" }, { 0xd, "XSAVE" },
+	{ 0x14, "PROCESSOR_TRACE" }, { 0x15, "TSC_FREQUENCY" }, { 0x16, "CPU_FREQUENCY" },
+	{ 0x19, "KEY_LOCKER" }, { 0x1f, "TOPOLOGY_V2" },
+	{ 0x40000000, "HYPERVISOR_SIGNATURE" }, { 0x40000001, "HYPERVISOR_FEATURES" },
+	{ 0x40000010, "HYPERVISOR_FREQUENCIES" }, { 0x40000100, "SECOND_HYPERVISOR_SIGNATURE" },
+	{ 0x80000000, "EXTENDED_MAX_LEAF" }, { 0x80000001, "EXTENDED_FEATURES" },
+	{ 0x80000002, "BRAND_STRING_1" }, { 0x80000003, "BRAND_STRING_2" },
+	{ 0x80000004, "BRAND_STRING_3" }, { 0x80000005, "L1_CACHE" }, { 0x80000006, "L2_L3_CACHE" },
+	{ 0x80000007, "POWER_MANAGEMENT" }, { 0x80000008, "ADDRESS_SIZES" }, { 0x8000000a, "SVM" },
+	{ 0x8000001d, "AMD_CACHE_TOPOLOGY" }, { 0x8000001e, "AMD_TOPOLOGY" },
 	{},
 };
 
@@ -69,7 +84,17 @@ static const struct label hyper_v_calls[] = {
 };
 
 static const struct label arm64_calls[] = {
-	{ 0x80000000, "ARM_SMCCC_VERSION_FUNC_ID" },
+	{ 0x80000000, "ARM_SMCCC_VERSION_FUNC_ID" }, { 0x80000001, "ARM_SMCCC_ARCH_FEATURES_FUNC_ID" },
+	{ 0x80008000, "ARM_SMCCC_ARCH_WORKAROUND_1" }, { 0x80007fff, "ARM_SMCCC_ARCH_WORKAROUND_2" },
+	{ 0x80003fff, "ARM_SMCCC_ARCH_WORKAROUND_3" }, { 0x84000000, "PSCI_0_2_FN_PSCI_VERSION" },
+	{ 0x84000001, "PSCI_0_2_FN_CPU_SUSPEND" }, { 0xc4000001, "PSCI_0_2_FN64_CPU_SUSPEND" },
+	{ 0x84000002, "PSCI_0_2_FN_CPU_OFF" }, { 0x84000003, "PSCI_0_2_FN_CPU_ON" },
+	{ 0xc4000003, "PSCI_0_2_FN64_CPU_ON" }, { 0x84000004, "PSCI_0_2_FN_AFFINITY_INFO" },
+	{ 0xc4000004, "PSCI_0_2_FN64_AFFINITY_INFO" }, { 0x84000008, "PSCI_0_2_FN_SYSTEM_OFF" },
+	{ 0x84000009, "PSCI_0_2_FN_SYSTEM_RESET" }, { 0x8400000a, "PSCI_1_0_FN_PSCI_FEATURES" },
+	{ 0x84000053, "ARM_SMCCC_TRNG_RND32" }, { 0xc4000053, "ARM_SMCCC_TRNG_RND64" },
+	{ 0x86000001, "ARM_SMCCC_VENDOR_HYP_KVM_PTP_FUNC_ID" },
+	{ 0xc5000021, "ARM_SMCCC_HV_PV_TIME_ST" },
 	{},
 };
 /* clang-format on */
@@ -86,17 +111,23 @@ static const struct builtin {
 	{},
 };
 
+static char *x2apic_name(uint64_t msr)
+{
+	const char *name = apic_register_name((msr - X2APIC_FIRST) << X2APIC_SHIFT);
+
+	if (msr >= X2APIC_ISR && msr < X2APIC_ESR)
+		return g_strdup_printf("X2%s%u", name, (unsigned int)msr % X2APIC_VECTOR_WORDS);
+	return name ? g_strconcat("X2", name, NULL) : NULL;
+}
+
 char *value_builtin_name(const char *event, const char *field, uint64_t value)
 {
 	const struct builtin *b = builtins;
 
 	while (b->event && (strcmp(b->field, field) != 0 || strcmp(b->event, event) != 0))
 		b++;
-	if (b->labels == msrs && value >= X2APIC_FIRST && value <= X2APIC_LAST) {
-		const char *name = apic_register_name((value - X2APIC_FIRST) << X2APIC_SHIFT);
-
-		return name ? g_strconcat("X2", name, NULL) : NULL;
-	}
+	if (b->labels == msrs && value >= X2APIC_FIRST && value <= X2APIC_LAST)
+		return x2apic_name(value);
 	for (const struct label *label = b->labels; label && label->name; label++)
 		if (label->value == value)
 			return g_strdup(label->name);
