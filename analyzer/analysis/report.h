@@ -46,6 +46,7 @@ struct report_kind {
 	/* An id can mean something else in each VM, so report_vm_of() works for every key. */
 	bool per_vm;
 	bool takes_maps;
+	int usual_sort; /* enum report_sort: the order without --sort */
 
 	/* The rest may be NULL. This reads the user's files, after start() and before the trace. */
 	bool (*prepare)(struct report *report, struct trace *trace, GError **err);

@@ -12,11 +12,7 @@
 #define MAX_REGISTERS 2048
 
 static const struct need needs[] = {
-	NEEDS_OF_PORTS,
-	NEEDS_OF_MMIO,
-	NEEDS_OF_ACCESSES,
-	NEEDS_OF_MAPS,
-	{},
+	NEEDS_OF_PORTS, NEEDS_OF_MMIO, NEEDS_OF_ACCESSES, NEEDS_OF_MAPS, {},
 };
 
 static uint64_t block_of(const struct tally_key *key)
@@ -90,5 +86,6 @@ const struct report_kind device_report = {
 	.name_register = name_register,
 	.per_vm = true,
 	.takes_maps = true,
+	.usual_sort = SORT_TIME,
 	.prepare = accesses_read_maps,
 };

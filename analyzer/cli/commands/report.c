@@ -5,7 +5,7 @@
 #include "views/documents/documents.h"
 
 static struct filter filter;
-static struct report_options options;
+static struct report_options options = { .sort = -1 };
 static int format;
 
 static int run(int argc, char **argv)
@@ -22,6 +22,8 @@ static int run(int argc, char **argv)
 				   options.symbols ? "symbols" : "guest");
 	if (options.maps && !report_kinds[options.kind]->takes_maps)
 		return usage_error("--map needs --event device, ioport or mmio");
+	if (options.sort < 0)
+		options.sort = report_kinds[options.kind]->usual_sort;
 	result = report_run(argv, argc, &filter, &options, &err);
 	if (!result)
 		return fail_with(err);
@@ -55,7 +57,7 @@ static const struct command report = {
 			  .type = OPTION_CHOICE,
 			  .value = &options.sort,
 			  .choices = report_sort_names,
-			  .help = "the order of rows (default: count)" },
+			  .help = "the order of rows (default: count; for devices, time)" },
 			{ .name = "limit",
 			  .letter = 'n',
 			  .type = OPTION_NUMBER,
@@ -93,6 +95,8 @@ static const struct command report = {
 			{ "lttng-kvm report trace", "Which exits happened, and what they cost." },
 			{ "lttng-kvm report trace --event ioport --by vm --sort time",
 			  "Which ports cost each VM the most." },
+			{ "lttng-kvm report trace --event device --map web01:iomem.txt",
+			  "Which devices cost the most, named from a guest's /proc/iomem." },
 			{ "lttng-kvm report --by host --format json traces",
 			  "One report for a folder of many hosts' traces." },
 			{},

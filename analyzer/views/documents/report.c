@@ -170,10 +170,12 @@ static void write_parts(FILE *out, const struct report_result *report)
 	g_autoptr(GArray) rows = g_array_new(false, false, sizeof(struct report_row));
 
 	for (unsigned int i = 0; i < report->common.rows->len; i++) {
-		const struct report_row *row = row_at(report->common.rows, i);
+		struct report_row row = g_array_index(report->common.rows, struct report_row, i);
 
-		if (row->unknown_ns.value < row->total_ns)
-			g_array_append_vals(rows, row, 1);
+		if (row.registers)
+			row.device = NULL;
+		if (row.unknown_ns.value < row.total_ns)
+			g_array_append_val(rows, row);
 	}
 	write_table(out, "Where that time went:\n", rows, part_columns, report);
 }
