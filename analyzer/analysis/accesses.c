@@ -169,7 +169,8 @@ static bool check_counted(const struct report *report, GError **err)
 	g_autofree char *events = needs_text((struct need *)counted->data, NEED_ONE_OF);
 
 	if (arch && !counted->len)
-		return error_set(err, "the %s report doesn't apply to %s: %s", type->name, arch->title,
+		return error_set(err, "the %s report doesn't apply to %s: %s", type->name,
+				 arch->title,
 				 ((const struct access_format *)type->needs->detail)->elsewhere);
 	/* A later kernel may learn to. */
 	if (arch && arch->never_fires_mmio && !g_hash_table_size(report->tallies))

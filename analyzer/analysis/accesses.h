@@ -79,7 +79,8 @@ void accesses_start_folding(struct report *report, access_fold_fn *fold);
 bool accesses_read_maps(struct report *report, struct trace *trace, GError **err);
 bool accesses_check(const struct analysis *analysis, GError **err);
 /* The range that has this port or address, or NULL. */
-const struct device_range *accesses_device(const struct report *report, const struct tally_key *key);
+const struct device_range *accesses_device(const struct report *report,
+					   const struct tally_key *key);
 /* "0x6e0 write", with its symbol. */
 void accesses_name_number(struct report *report, const struct tally_key *key,
 			  struct row_names *names);

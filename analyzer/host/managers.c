@@ -22,8 +22,9 @@ static GHashTable *read_pid_files(const char *folder)
 	const char *file;
 
 	while (dir && (file = g_dir_read_name(dir))) {
-		g_autofree char *text =
-			g_str_has_suffix(file, PID_SUFFIX) ? host_read("%s/%s", folder, file) : NULL;
+		g_autofree char *text = g_str_has_suffix(file, PID_SUFFIX)
+						? host_read("%s/%s", folder, file)
+						: NULL;
 		gint64 pid;
 
 		if (text && strcmp(file, LIBVIRT_DAEMON PID_SUFFIX) != 0 &&

@@ -43,7 +43,8 @@ struct monitor *monitor_ask_socket(const char *path, const char *command, GError
 	struct monitor *monitor;
 	int fd;
 
-	if (g_strlcpy(address.sun_path, path, sizeof(address.sun_path)) >= sizeof(address.sun_path)) {
+	if (g_strlcpy(address.sun_path, path, sizeof(address.sun_path)) >=
+	    sizeof(address.sun_path)) {
 		error_put(err, "%s is too long for a socket's path", path);
 		return NULL;
 	}
@@ -61,7 +62,8 @@ struct monitor *monitor_ask_socket(const char *path, const char *command, GError
 	return monitor;
 }
 
-/* virsh takes a name that is a number for the id of some other domain. Only root can read a UUID. */
+/* virsh takes a name that is a number for the id of some other domain. Only root can read a UUID.
+ */
 static char *domain_argument(const char *domain, GError **err)
 {
 	g_autofree char *status = host_read(LIBVIRT_RUN "/%s.xml", domain);
@@ -88,8 +90,9 @@ static void set_up_virsh(void *unused)
 struct monitor *monitor_ask_libvirt(const char *domain, const char *command, GError **err)
 {
 	g_autofree char *argument = domain_argument(domain, err);
-	const char *argv[] = { "virsh", "--connect", "qemu:///system", "qemu-monitor-command",
-			       "--domain", argument, "--hmp", command, NULL };
+	const char *argv[] = { "virsh",	   "--connect", "qemu:///system", "qemu-monitor-command",
+			       "--domain", argument,	"--hmp",	  command,
+			       NULL };
 	struct monitor *monitor;
 	GPid child;
 	int fd;
@@ -146,7 +149,8 @@ static bool take_greeting(struct monitor *monitor, const json_object *message, G
 		monitor->command);
 
 	if (!member(message, "QMP"))
-		return error_set(err, "that socket does not speak QMP. Give the one of QEMU's -qmp");
+		return error_set(err,
+				 "that socket does not speak QMP. Give the one of QEMU's -qmp");
 	monitor->greeted = true;
 	return send(monitor->fd, requests, strlen(requests), MSG_NOSIGNAL) >= 0 ||
 	       error_set(err, "can't write to its socket: %s", g_strerror(errno));

@@ -13,6 +13,7 @@
 #include "model/vm_files.h"
 
 #define QUESTION "info mtree -f -o"
+#define UNIX "unix:"
 #define START_WAIT G_TIME_SPAN_SECOND
 #define PATIENCE_S 10
 /* Well under the 20 workers that libvirt's daemon has by default. */
@@ -189,9 +190,14 @@ static void add_socket(struct qemu_maps *maps, const char *spec)
 {
 	struct request *request = g_new0(struct request, 1);
 	const char *path = vm_file_path(spec);
-	g_autofree char *vm = path == spec ? NULL : g_strndup(spec, path - spec - 1);
+	g_autofree char *before = g_strndup(spec, path - spec), *vm = NULL;
 	g_autoptr(GError) err = NULL;
+	size_t length = strlen(before);
 
+	/* As it is copied from QEMU's command line. */
+	if (!strcmp(before, UNIX) || g_str_has_suffix(before, ":" UNIX))
+		length -= strlen(UNIX);
+	vm = length ? g_strndup(spec, length - 1) : NULL;
 	request->shown = g_strconcat("--qmp ", spec, NULL);
 	request->socket = path;
 	if (vm && !vms_find(vm, &request->pid, &err))

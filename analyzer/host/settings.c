@@ -66,11 +66,13 @@ static void write_parameters(struct facts *facts, const char *module)
 
 	while (dir && (name = g_dir_read_name(dir))) {
 		g_autofree char *value = host_read("%s/%s", folder, name);
-		g_autofree char *text = value ? g_strdup_printf("%s.%s=%s", module, name, value) : NULL;
+		g_autofree char *text =
+			value ? g_strdup_printf("%s.%s=%s", module, name, value) : NULL;
 
 		if (text)
 			facts_write(facts, FACTS_HOST, SCHEMA_FACT_PARAMETER,
-				    !strcmp(value, "Y") ? 1 : g_ascii_strtoull(value, NULL, 10), text);
+				    !strcmp(value, "Y") ? 1 : g_ascii_strtoull(value, NULL, 10),
+				    text);
 	}
 }
 

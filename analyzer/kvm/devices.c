@@ -161,11 +161,17 @@ static const struct region_kind kinds[] = {
 };
 /* clang-format on */
 
+/* GLib compiles the pattern at each call, and the first letter rules most out. */
+static bool matches(const char *pattern, const char *name)
+{
+	return (*pattern == *name || *pattern == '*' || *pattern == '?') &&
+	       g_pattern_match_simple(pattern, name);
+}
+
 const struct region_kind *region_kind_of(const char *name, uint64_t size)
 {
 	for (const struct region_kind *kind = kinds; kind < kinds + G_N_ELEMENTS(kinds); kind++)
-		if ((!kind->size || kind->size == size) &&
-		    g_pattern_match_simple(kind->pattern, name))
+		if ((!kind->size || kind->size == size) && matches(kind->pattern, name))
 			return kind;
 	return NULL;
 }

@@ -144,6 +144,7 @@ char *device_register_name(const struct device_range *range, uint64_t address, b
 	if (name)
 		return g_strdup(name);
 	if (layout && layout->has_queues && offset >= layout->queues)
-		return g_strdup_printf("queue %" PRIu64 " notify", (offset - layout->queues) / step);
+		return g_strdup_printf("queue %" PRIu64 " notify",
+				       (offset - layout->queues) / step);
 	return g_strdup_printf("+0x%" PRIx64, offset);
 }

@@ -29,7 +29,7 @@ struct set_key {
 
 struct device_maps {
 	GHashTable *sets; /* struct set_key -> a range set */
-	GHashTable *files; /* path -> struct map, which has the text of the user's ranges */
+	GHashTable *files; /* paths -> struct map, which has the text of the user's ranges */
 	GHashTable *texts; /* that of the trace's */
 	size_t nr_ranges, text_bytes;
 };
@@ -85,7 +85,8 @@ static bool has_room(const struct device_maps *maps)
 	return false;
 }
 
-static void add_range(struct device_maps *maps, struct set_key key, const struct device_range *range)
+static void add_range(struct device_maps *maps, struct set_key key,
+		      const struct device_range *range)
 {
 	GTree *set = g_hash_table_lookup(maps->sets, &key);
 
@@ -116,20 +117,33 @@ static enum origin origin_of(const struct device_range *given)
 	return given->traits & REGION_VAGUE ? FROM_USER_VAGUE : FROM_USER;
 }
 
-static bool read_file(struct device_maps *maps, const struct vm_file *file, GError **err)
+/* VMs with the same files share a map, so that a pipe is read once. */
+static bool read_files_of(struct device_maps *maps, int32_t pid, const GArray *files, GError **err)
 {
-	struct map *map = g_hash_table_lookup(maps->files, file->path);
+	g_autoptr(GPtrArray) paths = g_ptr_array_new();
+	g_autoptr(GString) all = g_string_new(NULL);
+	struct map *map;
 
+	for (unsigned int i = 0; i < files->len; i++) {
+		const struct vm_file *file = &g_array_index(files, struct vm_file, i);
+
+		if (file->pid == pid) {
+			g_ptr_array_add(paths, (void *)file->path);
+			g_string_append_printf(all, "%s\n", file->path);
+		}
+	}
+	map = g_hash_table_lookup(maps->files, all->str);
 	if (!map) {
-		map = map_read(file->path, err);
+		map = map_read(paths, err);
 		if (!map)
 			return false;
-		g_hash_table_insert(maps->files, g_strdup(file->path), map);
+		g_hash_table_insert(maps->files, g_strdup(all->str), map);
 	}
 	for (unsigned int i = 0; i < map->ranges->len && has_room(maps); i++) {
-		const struct device_range *range = &g_array_index(map->ranges, struct device_range, i);
+		const struct device_range *range =
+			&g_array_index(map->ranges, struct device_range, i);
 
-		add_range(maps, key_of(file->pid, 0, origin_of(range)), range);
+		add_range(maps, key_of(pid, 0, origin_of(range)), range);
 	}
 	return true;
 }
@@ -139,12 +153,17 @@ bool device_maps_read(struct model *model, const GPtrArray *specs, struct trace 
 {
 	g_autoptr(GArray) files =
 		vm_files_resolve("--map", specs, trace, &model->private->filter, err);
+	g_autoptr(GArray) pids = ids_create();
 
-	for (unsigned int i = 0; files && i < files->len; i++)
-		if (!read_file(model->private->device_maps, &g_array_index(files, struct vm_file, i),
-			       err))
+	if (!files)
+		return false;
+	for (unsigned int i = 0; i < files->len; i++)
+		ids_add(&pids, g_array_index(files, struct vm_file, i).pid);
+	for (unsigned int i = 0; i < pids->len; i++)
+		if (!read_files_of(model->private->device_maps, (int32_t)ids_at(pids, i), files,
+				   err))
 			return false;
-	return files;
+	return true;
 }
 
 struct fact_fields {
@@ -196,7 +215,8 @@ static void on_range(struct model *model, const void *fields, const struct event
 	uint64_t length = MAX(event_integer(event, f->length), 1);
 	const struct region_kind *kind = maps ? region_kind_of(name, length) : NULL;
 
-	if (!maps || (kind && !kind->device) || length - 1 > UINT64_MAX - address || !has_room(maps))
+	if (!maps || (kind && !kind->device) || length - 1 > UINT64_MAX - address ||
+	    !has_room(maps))
 		return;
 	add_range(maps,
 		  key_of((int32_t)event_integer(event, f->vm_pid), event_integer(event, f->vm_id),
@@ -245,7 +265,8 @@ const struct device_range *device_maps_find(const struct model *model, const str
 		GTree *set = g_hash_table_lookup(model->private->device_maps->sets, &key);
 		const struct device_range *range = set ? range_set_find(set, space, address) : NULL;
 
-		/* Maps cut a fixed device into regions as they please. Only we know its registers. */
+		/* Maps cut a fixed device into regions as they please. Only we know its registers.
+		 */
 		if (range)
 			return fixed && !strcmp(fixed->device, range->device) ? fixed : range;
 	}

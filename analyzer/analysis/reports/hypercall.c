@@ -3,8 +3,10 @@
 #include "analysis/accesses.h"
 
 static const struct need needs[] = {
-	ACCESS_EVENT("kvm_x86_hypercall", NEED_ONE_OF, .id = "nr",
-		     .elsewhere = "its KVM does not trace which call a guest made. The plain report counts them all"),
+	ACCESS_EVENT(
+		"kvm_x86_hypercall", NEED_ONE_OF, .id = "nr",
+		.elsewhere =
+			"its KVM does not trace which call a guest made. The plain report counts them all"),
 	ACCESS_EVENT("kvm_x86_hv_hypercall", NEED_ONE_OF, .id = "code",
 		     .accesses = { ACCESS_HYPER_V }),
 	ACCESS_EVENT("kvm_arm64_hvc_arm64", NEED_ONE_OF, .id = "r0"),

@@ -14,7 +14,7 @@
 #define FORMATS "a guest's /proc/iomem or /proc/ioports, or QEMU's 'info mtree'"
 
 struct parser {
-	struct regions regions;
+	struct map *map;
 	struct proc_map *proc;
 	struct mtree *mtree;
 	unsigned int line, nr_ranges, nr_headings;
@@ -62,7 +62,7 @@ static bool parse_line(struct parser *p, char *line, bool unended, GError **err)
 		return true;
 	p->in_map = take_range(p, text, indent);
 	if (p->in_map && unended)
-		g_ptr_array_add(p->regions.map->doubts,
+		g_ptr_array_add(p->map->doubts,
 				"its last line has no end, so it may have been cut there");
 	if (p->in_map)
 		return ++p->nr_ranges <= MAP_MAX_REGIONS ||
@@ -111,57 +111,96 @@ static bool parse(struct parser *p, const char *text, size_t length, GError **er
 	if (!length)
 		return error_set(err, "it is empty. A map is " FORMATS);
 	if (memchr(text, 0, length))
-		return error_set(err, "it is binary or UTF-16. A map is " FORMATS
-				      ", as ASCII or UTF-8");
+		return error_set(err,
+				 "it is binary or UTF-16. A map is " FORMATS ", as ASCII or UTF-8");
 	if (!parse_lines(p, text, text + length, err))
 		return false;
 	if (!p->nr_ranges)
 		return error_set(err, "it has no range of addresses. A map is " FORMATS);
-	if (!proc_map_finish(p->proc, err) || !mtree_finish(p->mtree, err))
-		return false;
-	regions_name(&p->regions);
-	return true;
+	return proc_map_finish(p->proc, err) && mtree_finish(p->mtree, err);
 }
 
-struct map *map_parse(const char *source, const char *text, size_t length, GError **err)
+/* Each format has its own words for an owner, so each one's regions are named apart. */
+struct draft {
+	struct map *map;
+	struct regions of_guest, of_qemu;
+};
+
+static struct draft draft_create(void)
 {
-	g_autoptr(GArray) list = g_array_new(false, false, sizeof(struct region));
 	struct map *map = g_new(struct map, 1);
-	struct parser parser = { .regions = { map, list } };
 
 	*map = (struct map){
 		.ranges = g_array_new(false, false, sizeof(struct device_range)),
 		.strings = g_string_chunk_new(1024),
 		.doubts = g_ptr_array_new(),
 	};
-	parser.proc = proc_map_create(&parser.regions);
-	parser.mtree = mtree_create(&parser.regions);
-	if (!parse(&parser, text, length, err)) {
-		g_prefix_error(err, "%s: ", source);
-		g_clear_pointer(&map, map_destroy);
-	}
-	mtree_destroy(parser.mtree);
-	proc_map_destroy(parser.proc);
-	return map;
+	return (struct draft){ map,
+			       { map, g_array_new(false, false, sizeof(struct region)) },
+			       { map, g_array_new(false, false, sizeof(struct region)) } };
 }
 
-struct map *map_read(const char *path, GError **err)
+static bool draft_add_text(struct draft *draft, const char *source, const char *text, size_t length,
+			   GError **err)
+{
+	struct parser parser = { draft->map, proc_map_create(&draft->of_guest),
+				 .mtree = mtree_create(&draft->of_qemu) };
+	bool ok = parse(&parser, text, length, err);
+
+	g_prefix_error(err, "%s: ", source);
+	mtree_destroy(parser.mtree);
+	proc_map_destroy(parser.proc);
+	return ok;
+}
+
+static bool draft_add_file(struct draft *draft, const char *path, GError **err)
 {
 	/* It may be a pipe, or have no end. Pages that are not filled cost nothing. */
-	g_autofree char *text = g_malloc(MAP_MAX_BYTES + 1);
+	char *text = g_malloc(MAP_MAX_BYTES + 1);
 	FILE *file = fopen(path, "re");
 	size_t length = file ? fread(text, 1, MAP_MAX_BYTES + 1, file) : 0;
-	struct map *map = NULL;
+	bool ok = file && !ferror(file)
+			  ? draft_add_text(draft, path, text, length, err)
+			  : error_set(err, "can't read %s: %s", path, g_strerror(errno));
+	GPtrArray *doubts = draft->map->doubts;
 
-	if (!file || ferror(file))
-		error_put(err, "can't read %s: %s", path, g_strerror(errno));
-	else
-		map = map_parse(path, text, length, err);
+	g_free(text);
 	if (file)
 		fclose(file);
-	for (unsigned int i = 0; map && i < map->doubts->len; i++)
-		warning("%s: %s", path, (char *)map->doubts->pdata[i]);
-	return map;
+	for (unsigned int i = 0; ok && i < doubts->len; i++)
+		warning("%s: %s", path, (char *)doubts->pdata[i]);
+	g_ptr_array_set_size(doubts, 0);
+	return ok;
+}
+
+static struct map *draft_finish(struct draft *draft, bool ok)
+{
+	if (ok) {
+		regions_name(&draft->of_guest);
+		regions_name(&draft->of_qemu);
+	} else {
+		g_clear_pointer(&draft->map, map_destroy);
+	}
+	g_array_unref(draft->of_guest.list);
+	g_array_unref(draft->of_qemu.list);
+	return draft->map;
+}
+
+struct map *map_parse(const char *source, const char *text, size_t length, GError **err)
+{
+	struct draft draft = draft_create();
+
+	return draft_finish(&draft, draft_add_text(&draft, source, text, length, err));
+}
+
+struct map *map_read(const GPtrArray *paths, GError **err)
+{
+	struct draft draft = draft_create();
+	bool ok = true;
+
+	for (unsigned int i = 0; ok && i < paths->len; i++)
+		ok = draft_add_file(&draft, paths->pdata[i], err);
+	return draft_finish(&draft, ok);
 }
 
 void map_destroy(struct map *map)

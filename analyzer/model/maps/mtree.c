@@ -5,8 +5,8 @@
  *
  *	address-space: memory
  *	  0000000000000000-ffffffffffffffff (prio 0, i/o): system
- *	    00000000fe800000-00000000fe9fffff (prio 1, i/o): alias pci_bridge_mem @pci_bridge_pci ...
- *	memory-region: pci_bridge_pci
+ *	    00000000fe800000-00000000fe9fffff (prio 1, i/o): alias pci_bridge_mem @pci_bridge_pci
+ *... memory-region: pci_bridge_pci
  *
  * A flat view is read as a tree of one level.
  */
@@ -220,7 +220,8 @@ static void follow_alias(struct mtree *mtree, const struct node *alias, struct v
 
 	for (unsigned int i = 0; headings && i < headings->len && has_room(mtree); i++) {
 		const struct node *heading = headings->pdata[i];
-		const struct node *target = heading->children->len ? heading->children->pdata[0] : NULL;
+		const struct node *target =
+			heading->children->len ? heading->children->pdata[0] : NULL;
 
 		mtree->steps++;
 		if (!target)
@@ -260,7 +261,8 @@ bool mtree_finish(struct mtree *mtree, GError **err)
 		g_ptr_array_sort(((struct node *)mtree->nodes->pdata[i])->children,
 				 lowest_priority_first);
 	for (int space = 0; space < NR_SPACES; space++) {
-		const GPtrArray *roots = mtree->spaces[space] ? mtree->spaces[space]->children : NULL;
+		const GPtrArray *roots =
+			mtree->spaces[space] ? mtree->spaces[space]->children : NULL;
 
 		nr_spaces += roots && roots->len;
 		for (unsigned int i = 0; roots && i < roots->len && has_room(mtree); i++)
@@ -277,7 +279,8 @@ bool mtree_finish(struct mtree *mtree, GError **err)
 			err,
 			"it is cut: it has neither the address space 'memory' nor 'I/O'. Save all that 'info mtree -f -o' prints");
 	if (nr_spaces < NR_SPACES)
-		g_ptr_array_add(mtree->regions->map->doubts,
-				"it seems cut short: it has only one of the address spaces 'memory' and 'I/O'");
+		g_ptr_array_add(
+			mtree->regions->map->doubts,
+			"it seems cut short: it has only one of the address spaces 'memory' and 'I/O'");
 	return true;
 }

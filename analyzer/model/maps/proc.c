@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A guest's /proc/iomem and /proc/ioports. A range that lies inside the one before it is part of it:
+ * A guest's /proc/iomem and /proc/ioports. A range that lies inside the one before it is part of
+ *it:
  *
  *	febc0000-febdffff : 0000:00:02.0
  *	  febc0000-febdffff : e1000
@@ -56,7 +57,8 @@ static void note_line(struct proc_file *file, const struct range_line *line, con
 	file->nr_lines++;
 	file->nr_zeros += !line->first && !line->last;
 	file->highest = MAX(file->highest, line->last);
-	file->is_of_pc |= !strcmp(name, "System ROM") || (!line->first && g_str_has_prefix(name, "PCI Bus"));
+	file->is_of_pc |=
+		!strcmp(name, "System ROM") || (!line->first && g_str_has_prefix(name, "PCI Bus"));
 }
 
 bool proc_map_take(struct proc_map *proc, const struct range_line *line)
@@ -104,6 +106,7 @@ bool proc_map_finish(struct proc_map *proc, GError **err)
 	if (memory->is_of_pc && memory->highest < PC_IOAPIC)
 		g_ptr_array_add(doubts, "it seems cut short: /proc/iomem ends before the IOAPIC");
 	if (ports->is_of_pc && ports->highest < PC_PCI_CONFIG)
-		g_ptr_array_add(doubts, "it seems cut short: /proc/ioports ends before PCI's ports");
+		g_ptr_array_add(doubts,
+				"it seems cut short: /proc/ioports ends before PCI's ports");
 	return true;
 }

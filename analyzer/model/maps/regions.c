@@ -56,7 +56,7 @@ static void note_answer(GHashTable *answers, const char *question, const char *a
 			    (void *)(earlier && strcmp(earlier, answer) != 0 ? several : answer));
 }
 
-#define FOR_EACH_REGION(r, regions)                                    \
+#define FOR_EACH_REGION(r, regions)                                     \
 	for (struct region *r = (struct region *)(regions)->list->data, \
 			   *end = r ? r + (regions)->list->len : NULL;  \
 	     r != end; r++)
@@ -67,19 +67,23 @@ static void adopt_vague(struct regions *regions)
 	g_autoptr(GHashTable) devices = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) models = g_hash_table_new(g_str_hash, g_str_equal);
 
-	FOR_EACH_REGION(r, regions) {
+	FOR_EACH_REGION(r, regions)
+	{
 		if (r->owner && !(r->range.traits & REGION_VAGUE)) {
 			note_answer(devices, r->owner, r->range.device);
 			g_hash_table_insert(models, (void *)r->owner, r);
 		}
 	}
-	FOR_EACH_REGION(r, regions) {
+	FOR_EACH_REGION(r, regions)
+	{
 		if (r->owner && !(r->range.traits & REGION_BARE) &&
 		    !g_hash_table_contains(models, r->owner))
 			g_hash_table_insert(models, (void *)r->owner, r);
 	}
-	FOR_EACH_REGION(r, regions) {
-		const struct region *model = r->owner ? g_hash_table_lookup(models, r->owner) : NULL;
+	FOR_EACH_REGION(r, regions)
+	{
+		const struct region *model =
+			r->owner ? g_hash_table_lookup(models, r->owner) : NULL;
 
 		if (!model || !(r->range.traits & REGION_VAGUE) ||
 		    g_hash_table_lookup(devices, r->owner) == several)
@@ -103,13 +107,15 @@ void regions_name(struct regions *regions)
 	g_autoptr(GHashTable) addresses = g_hash_table_new(g_str_hash, g_str_equal);
 
 	adopt_vague(regions);
-	FOR_EACH_REGION(r, regions) {
+	FOR_EACH_REGION(r, regions)
+	{
 		if (r->owner)
 			note_answer(owners, r->range.device, r->owner);
 		else
 			note_answer(addresses, r->range.region, address_of(regions, r));
 	}
-	FOR_EACH_REGION(r, regions) {
+	FOR_EACH_REGION(r, regions)
+	{
 		struct device_range range = r->range;
 		bool by_owner = r->owner && !(range.traits & REGION_BY_ADDRESS);
 		bool has_twins = r->owner ? g_hash_table_lookup(owners, range.device) == several
@@ -117,8 +123,9 @@ void regions_name(struct regions *regions)
 
 		if (!(range.traits & REGION_BUILT_IN) &&
 		    (has_twins || (range.traits & (REGION_VAGUE | REGION_BY_ADDRESS)))) {
-			g_autofree char *name = g_strdup_printf(
-				"%s (%s)", range.device, by_owner ? r->owner : address_of(regions, r));
+			g_autofree char *name =
+				g_strdup_printf("%s (%s)", range.device,
+						by_owner ? r->owner : address_of(regions, r));
 
 			range.device = g_string_chunk_insert_const(regions->map->strings, name);
 		}
