@@ -15,7 +15,9 @@ FUZZERS = {
                "analyzer/trace/feed.c", "analyzer/trace/pause.c", "analyzer/model"],
     "times": ["analyzer/base/times.c"],
     "guest": ["analyzer/model/clocks/ftrace.c"],
+    "map": ["analyzer/model/maps"],
 }
+MAPS = Path(__file__).parents[1] / "analyzer/maps"
 FORMATS = [
     b'"%s", (REC->isa == 1) ? __print_symbolic(REC->reason & 0xffff, { 48, "a" }, { }) : '
     b'__print_symbolic(REC->reason, { -1, "b" "c" }, { 0x40 + 010, "d\\"" }, { NAME, "e" },)',
@@ -68,6 +70,7 @@ def prepare(folder: Path) -> dict[str, list[bytes]]:
         "stream": [(folder / "trace/kernel/kvm_0").read_bytes()],
         "times": [b"1.5ms", b"2026-01-31T12:00:00.5Z", b"1700000000000000000", b".25h"],
         "guest": [GUEST],
+        "map": [path.read_bytes() for path in sorted(MAPS.iterdir())],
     }
 
 
