@@ -357,7 +357,7 @@ void backlog_count(struct backlog *backlog, const struct vm_exit *exit, uint64_t
 		count(backlog, &key, exit, note);
 		if (g_hash_table_size(backlog->report->ids) < DIRECT_IDS)
 			return;
-		backlog->words = huge_alloc(CAPACITY * sizeof(uint32_t));
+		backlog->words = g_new(uint32_t, CAPACITY);
 		backlog->contexts = g_new(struct context, MAX_CONTEXTS);
 		backlog->known = g_hash_table_new(hash_context, equal_contexts);
 		fill_filter(backlog);

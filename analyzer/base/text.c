@@ -43,9 +43,11 @@ int text_width(const char *text)
 	int width = 0;
 
 	for (; *text; text = g_utf8_next_char(text)) {
-		gunichar c = g_utf8_get_char(text);
+		gunichar c = *text & 0x80 ? g_utf8_get_char(text) : 0;
 
-		if (!g_unichar_iszerowidth(c))
+		if (!c)
+			width++;
+		else if (!g_unichar_iszerowidth(c))
 			width += g_unichar_iswide(c) ? 2 : 1;
 	}
 	return width;

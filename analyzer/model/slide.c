@@ -122,15 +122,19 @@ static GPtrArray *find_landmarks(struct sites *sites, const struct landmark *kin
 {
 	GPtrArray *found = g_hash_table_lookup(sites->landmarks, kind);
 	const struct symbols *symbols = sites->symbols;
+	bool is_initial[UINT8_MAX + 1] = {};
 
 	if (found)
 		return found;
 	found = g_ptr_array_new();
 	g_hash_table_insert(sites->landmarks, (void *)kind, found);
+	for (const char *const *name = kind->functions; *name; name++)
+		is_initial[(uint8_t) * *name] = true;
 	for (unsigned int i = 0; i < symbols->functions->len && found->len < MAX_LANDMARKS; i++) {
 		struct symbol *symbol = &g_array_index(symbols->functions, struct symbol, i);
 
-		if (!symbol->module && is_named(symbol, kind->functions))
+		if (!symbol->module && is_initial[(uint8_t)*symbol->name] &&
+		    is_named(symbol, kind->functions))
 			g_ptr_array_add(found, symbol);
 	}
 	return found;
