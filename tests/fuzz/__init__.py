@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from tracegen import Trace
+from tracegen.symbols import kallsyms, system_map, vmlinux
 
 # Each fuzzer, and the sources whose coverage it reports.
 FUZZERS = {
@@ -16,6 +17,8 @@ FUZZERS = {
     "times": ["analyzer/base/times.c"],
     "guest": ["analyzer/model/clocks/ftrace.c"],
     "map": ["analyzer/model/maps"],
+    "symbols": ["analyzer/kvm/symbols.c", "analyzer/kvm/symbols_text.c",
+                "analyzer/kvm/symbols_elf.c", "analyzer/base/extents.c"],
 }
 MAPS = Path(__file__).parents[1] / "analyzer/maps"
 FORMATS = [
@@ -71,6 +74,7 @@ def prepare(folder: Path) -> dict[str, list[bytes]]:
         "times": [b"1.5ms", b"2026-01-31T12:00:00.5Z", b"1700000000000000000", b".25h"],
         "guest": [GUEST],
         "map": [path.read_bytes() for path in sorted(MAPS.iterdir())],
+        "symbols": [kallsyms().encode(), system_map().encode("utf-16"), vmlinux()],
     }
 
 
