@@ -66,9 +66,14 @@ void arming_resume(struct arming *arming, int64_t now)
 
 static bool is_subscribed(const struct binding *b)
 {
-	for (unsigned int i = 0; b->listeners && i < b->listeners->len; i++)
-		if (g_array_index(b->listeners, struct listener, i).subscription)
+	for (unsigned int i = 0; b->listeners && i < b->listeners->len; i++) {
+		const struct subscription *each =
+			g_array_index(b->listeners, struct listener, i).subscription;
+
+		/* The others read it only as a clue. */
+		if (each && !each->unfiltered)
 			return true;
+	}
 	return false;
 }
 

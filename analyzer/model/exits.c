@@ -8,15 +8,14 @@
 static void deliver(struct model *model, const struct vm_exit *exit)
 {
 	const struct model_private *p = model->private;
+	bool selected = model_selects_at(model, exit->vcpu, exit->time);
 
 	model->nr_exits++;
 	reasons_note(model, exit);
-	if (!model_selects_at(model, exit->vcpu, exit->time))
-		return;
 	for (unsigned int i = 0; i < p->observers->len; i++) {
 		const struct observer *observer = p->observers->pdata[i];
 
-		if (observer->exit)
+		if (observer->exit && (selected || observer->unfiltered))
 			observer->exit(observer->data, exit);
 	}
 }

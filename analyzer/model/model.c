@@ -116,15 +116,16 @@ static void notify(struct model *model, const struct binding *b, const struct ev
 	const struct model_private *p = model->private;
 	const struct vm_exit *inside = thread && thread->last == LAST_EXIT ? &thread->exit : NULL;
 	struct vcpu *vcpu = thread ? thread->vcpu : NULL;
+	bool selected =
+		event->time >= p->from && event->time <= p->to &&
+		(thread ? model_selects(model, thread->vcpu)
+			: filter_selects(&p->filter, (int64_t)event_integer(event, b->pid), -1));
 
-	if (event->time < p->from || event->time > p->to)
-		return;
-	if (thread ? !model_selects(model, thread->vcpu)
-		   : !filter_selects(&p->filter, (int64_t)event_integer(event, b->pid), -1))
-		return;
 	for (unsigned int i = 0; i < b->listeners->len; i++) {
 		const struct listener *l = &g_array_index(b->listeners, struct listener, i);
 
+		if (!selected && (l->observer || !l->subscription->unfiltered))
+			continue;
 		if (l->observer)
 			l->observer->event(l->observer->data, event, vcpu, inside);
 		else

@@ -96,6 +96,7 @@ struct vm_exit {
 /* Any callback may be NULL. They see only what passes the filter. */
 struct observer {
 	void *data;
+	bool unfiltered; /* `exit` gets those that the filter rejects too */
 	/* Once an exit, when it ends or is known to have no end. In order for each vCPU. */
 	void (*exit)(void *data, const struct vm_exit *exit);
 	/* Which events `event` gets; it gets all if this is NULL. Asked once a class. */
@@ -110,6 +111,7 @@ struct subscription {
 	/* A KVM event goes by the kernel's name for it: "kvm_pio" matches kvm_x86_pio. */
 	const struct event_spec *spec;
 	void *data;
+	bool unfiltered; /* it sees every event, as one thread's may concern another's vCPU */
 	/* May be NULL. Asked once for each class of that name; false leaves its events out. */
 	bool (*accepts)(void *data, const void *fields);
 	/* `fields` is the struct that `spec` describes. The rest is as for an observer. */

@@ -95,6 +95,7 @@ struct thread {
 	int64_t since; /* it is charged up to here; 0 before its first event and after its last */
 	/* Its latest run in `mode`, in which a halt may poll. It ends at a sleep; 0: not yet. */
 	int64_t awake_since, awake_until;
+	struct delay *delays; /* those that are open; see delays.h */
 	struct wait *wait; /* while it is preempted, with FOLLOW_STATES */
 	enum sleep sleep; /* while it is asleep */
 	uint64_t
@@ -419,6 +420,10 @@ void state_stop(struct model *model, struct thread *thread);
 /* Call before freeing the thread or its vCPU. */
 void state_forget(struct model *model, struct thread *thread);
 void state_finish(struct model *model, struct thread *thread);
+
+/* delays.c */
+/* Adds this time, in the thread's present state, to its open delays. */
+void delays_charge(struct thread *thread, int64_t begin, int64_t end);
 
 /* sched.c */
 extern const struct handler switch_handler, waking_handler, wakeup_handler, migrate_handler;

@@ -53,6 +53,8 @@ void state_charge(struct model *model, struct thread *thread, int64_t now)
 		/* It runs, and no KVM event has yet shown what. Its time begins with that event. */
 		return;
 	}
+	if (G_UNLIKELY(thread->delays))
+		delays_charge(thread, since, now);
 	thread->spent[thread->state] += now - since;
 	thread->vcpu->spent[thread->state] += selected;
 	if (thread->state == STATE_ASLEEP)

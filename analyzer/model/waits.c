@@ -119,6 +119,19 @@ void wait_end(struct model *model, struct thread *thread)
 	wait_unref(model, wait);
 }
 
+void wait_claim(struct wait *wait, struct blame *blame, int64_t begin)
+{
+	struct claim *claim = wait->claims;
+
+	while (claim && claim->blame != blame)
+		claim = claim->next;
+	if (claim)
+		return;
+	claim = g_new(struct claim, 1);
+	*claim = (struct claim){ blame_ref(blame), begin, wait->claims };
+	wait->claims = claim;
+}
+
 struct wait *wait_ref(struct wait *wait)
 {
 	wait->refs++;
@@ -198,6 +211,12 @@ void wait_unref(struct model *model, struct wait *wait)
 	share_out(model, wait, wait->of_vcpu, MAX(wait->begin, p->from), MIN(wait->end, p->to));
 	if (wait->of_exit)
 		share_out(model, wait, wait->of_exit, wait->begin, wait->end);
+	for (struct claim *claim = wait->claims, *next; claim; claim = next) {
+		next = claim->next;
+		share_out(model, wait, claim->blame, claim->begin, wait->end);
+		blame_unref(claim->blame);
+		g_free(claim);
+	}
 	blame_unref(wait->of_vcpu);
 	blame_unref(wait->of_exit);
 	run_unref(wait->first);

@@ -29,6 +29,13 @@ struct excuse {
 	bool certain; /* it was throttled; otherwise it may have been */
 };
 
+/* A blame that gets the part of a wait from `begin` on. */
+struct claim {
+	struct blame *blame;
+	int64_t begin;
+	struct claim *next;
+};
+
 struct wait {
 	unsigned int refs;
 	int32_t pid, tid;
@@ -39,6 +46,7 @@ struct wait {
 	uint64_t first_number; /* cpu->nr_runs at its beginning */
 	GArray *excuses; /* may be NULL */
 	struct blame *of_vcpu, *of_exit; /* the second may be NULL */
+	struct claim *claims;
 	GList link; /* in cpu->waiting, while it is open. Its data is the thread */
 };
 
@@ -51,6 +59,8 @@ void run_begin(struct model *model, struct cpu *cpu, int32_t tid, const struct c
 void wait_begin(struct model *model, struct thread *thread, struct cpu *cpu);
 /* Ends the thread's wait, if it has one, at the time up to which it has been charged. */
 void wait_end(struct model *model, struct thread *thread);
+/* Does nothing if that blame has a claim on it already. */
+void wait_claim(struct wait *wait, struct blame *blame, int64_t begin);
 struct wait *wait_ref(struct wait *wait);
 void wait_unref(struct model *model, struct wait *wait);
 void waits_destroy(struct model *model);
