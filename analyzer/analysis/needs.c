@@ -88,3 +88,16 @@ void needs_collect(const struct need *needs, enum recorded_in recording, const c
 			g_ptr_array_add(names, g_steal_pointer(&name));
 	}
 }
+
+bool needs_by_kernel(const struct need *needs, const char *name)
+{
+	g_autofree char *wanted = event_kernel_name(name);
+
+	for (const struct need *need = needs; need->event; need++) {
+		g_autofree char *each = need_kernel_name(need);
+
+		if (need->by_kernel && !strcmp(each, wanted))
+			return true;
+	}
+	return false;
+}

@@ -18,6 +18,7 @@ enum need_level {
 /* Which recordings enable an event for this need. `record --all` adds every KVM event. */
 enum recorded_in {
 	IN_FULL_RECORDING, /* plain `record` */
+	IN_IRQ_RECORDING, /* `record --irq`, beside those of a full recording */
 	IN_LIGHT_RECORDING, /* `record --light`, the flight recorder and `top` */
 	IN_EVERY_RECORDING, /* the module's statedump, which has a channel of its own */
 	IN_NO_RECORDING, /* the user may enable it with LTTng's own commands */
@@ -33,6 +34,8 @@ struct need {
 	enum need_level level;
 	enum recorded_in recorded;
 	const char *arch; /* record it only there; for a name with no architecture in it */
+	bool by_kernel; /* an interrupt or a kernel thread can fire it for a VM: `--pid` keeps those
+			 */
 	const char *substitute; /* an event that serves as well, but that `record` doesn't enable */
 	const void *detail; /* for the analysis itself, such as which fields it reads */
 };
@@ -83,5 +86,7 @@ char *needs_other_arches_text(void);
 /* Adds LTTng's names for the events that a host must record, if `names` doesn't have them yet. */
 void needs_collect(const struct need *needs, enum recorded_in recording, const char *arch,
 		   GPtrArray *names);
+/* Whether a need has `by_kernel` for the event that LTTng calls `name`. */
+bool needs_by_kernel(const struct need *needs, const char *name);
 
 #endif

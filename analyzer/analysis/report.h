@@ -4,7 +4,7 @@
 #define LTTNG_KVM_ANALYSIS_REPORT_H
 
 #include "analysis/analysis.h"
-#include "analysis/result.h"
+#include "analysis/waiting.h"
 
 /* The choices of --event. Each is NAME_report, in reports/NAME.c. The first is the default. */
 /* clang-format off */
@@ -17,7 +17,10 @@
 	X(hypercall) \
 	X(device) \
 	X(code) \
-	X(userspace)
+	X(userspace) \
+	X(fault) \
+	X(irq) \
+	X(wakeup)
 /* clang-format on */
 
 struct report;
@@ -105,6 +108,17 @@ struct report_reason {
 	uint64_t count;
 };
 
+/* The interrupt or wake-up that took longest, of one row's. */
+struct report_worst {
+	int64_t time_ns;
+	uint64_t duration_ns;
+	struct owner owner;
+	const char *cause; /* its largest part, in a few words; may be NULL */
+	bool has_states;
+	uint64_t spent[NR_STATES];
+	struct waiting waiting;
+};
+
 struct report_row {
 	const char *host; /* NULL unless the rows are of several traces, or by host */
 	bool has_vm, has_vcpu; /* which parts of `owner` the grouping gives */
@@ -128,6 +142,12 @@ struct report_row {
 	struct optional_uint kvm_ns, vmm_ns, preempted_ns, asleep_ns, unknown_ns;
 	bool beside_halts, beside_no_halt; /* whether any row of the result has a halt's parts */
 	GArray *registers; /* struct report_row: the parts of a device's row; else NULL */
+	/* Only in rows of interrupts, wake-ups and faults; see latencies.h. */
+	bool has_cause, is_latency, is_interrupt, has_worst;
+	const char *caused_by; /* the commonest thread's name; may be NULL */
+	uint64_t caused_count, coalesced;
+	uint64_t guest_ns; /* one more part of `total_ns` */
+	struct report_worst worst;
 	GArray *histogram; /* struct report_bucket; NULL unless asked for */
 	bool has_rate;
 	double per_second;

@@ -110,3 +110,11 @@ void doubts_warn(struct doubts *doubts)
 		"a waiting vCPU moved to another CPU, and without sched_migrate_task the trace doesn't say when. That wait is charged to 'unknown'");
 	*doubts = (struct doubts){};
 }
+
+void doubts_forget(struct doubts *doubts)
+{
+	g_clear_pointer(&doubts->unchecked, g_array_unref);
+	g_clear_pointer(&doubts->inferred, g_array_unref);
+	g_clear_pointer(&doubts->undecided, g_array_unref);
+	g_clear_pointer(&doubts->misplaced, g_array_unref);
+}

@@ -31,5 +31,7 @@ struct waiting waiting_describe(struct result *result, struct model *model, cons
 				struct doubts *doubts);
 /* Gives one warning for each kind of doubt, and frees them. */
 void doubts_warn(struct doubts *doubts);
+/* Frees them with no warning. */
+void doubts_forget(struct doubts *doubts);
 
 #endif

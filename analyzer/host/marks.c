@@ -8,6 +8,7 @@
 
 static const char *const modes[] = {
 	[SESSION_EVENTS_REPORTS] = "default",
+	[SESSION_EVENTS_IRQ] = "irq",
 	[SESSION_EVENTS_ALL] = "all",
 	[SESSION_EVENTS_SPANS] = "light",
 };

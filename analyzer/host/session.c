@@ -137,9 +137,27 @@ static GPtrArray *needed_events(const struct session_config *config)
 		config->events == SESSION_EVENTS_SPANS ? IN_LIGHT_RECORDING : IN_FULL_RECORDING;
 	GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
 
-	for (const struct analysis_type *const *type = config->analyses; *type; type++)
+	for (const struct analysis_type *const *type = config->analyses; *type; type++) {
 		needs_collect((*type)->needs, recording, HOST_ARCH, names);
+		if (config->events == SESSION_EVENTS_IRQ || config->events == SESSION_EVENTS_ALL)
+			needs_collect((*type)->needs, IN_IRQ_RECORDING, HOST_ARCH, names);
+	}
 	return names;
+}
+
+/* Under --pid, adds the hits that name no process, of the events in which those concern a VM. */
+static bool enable_by_kernel(struct session *session, const GPtrArray *names, GError **err)
+{
+	for (unsigned int i = 0; session->filter && i < names->len; i++) {
+		const struct analysis_type *const *type = session->config.analyses;
+
+		while (*type && !needs_by_kernel((*type)->needs, names->pdata[i]))
+			type++;
+		if (*type && !enable(session, SESSION_CHANNEL, names->pdata[i],
+				     SCHEMA_FIELD_VM_PID " == 0", err))
+			return false;
+	}
+	return true;
 }
 
 static bool is_our_event(const char *name)
@@ -166,9 +184,9 @@ static bool enable_some(struct session *session, const GPtrArray *names, bool ou
  */
 static bool enable_statedump(struct session *session, GError **err)
 {
-	static const char *const once[] = { SCHEMA_EVENT_HOST,  SCHEMA_EVENT_ENUM,
+	static const char *const once[] = { SCHEMA_EVENT_HOST,	     SCHEMA_EVENT_ENUM,
 					    SCHEMA_EVENT_ENUM_FIELD, SCHEMA_EVENT_ARMED,
-					    SCHEMA_EVENT_GAP,	NULL };
+					    SCHEMA_EVENT_GAP,	     NULL };
 	const struct session_config *config = &session->config;
 	bool snapshots = config->output == SESSION_SNAPSHOTS;
 
@@ -215,7 +233,7 @@ static bool configure(struct session *session, GError **err)
 		    ? !enable(session, SESSION_CHANNEL, "kvm_*", session->filter, err)
 		    : !enable_some(session, names, true, err))
 		return false;
-	return enable_some(session, names, false, err);
+	return enable_by_kernel(session, names, err) && enable_some(session, names, false, err);
 }
 
 static char *pid_filter(const GArray *pids)

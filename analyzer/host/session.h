@@ -23,6 +23,7 @@ enum session_output {
 
 enum session_events {
 	SESSION_EVENTS_REPORTS, /* what the analyses need in a full recording */
+	SESSION_EVENTS_IRQ, /* the same, and what shows interrupts */
 	SESSION_EVENTS_ALL, /* the same, and every KVM event */
 	SESSION_EVENTS_SPANS, /* what they need in a light recording */
 };

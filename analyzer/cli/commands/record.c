@@ -14,7 +14,7 @@ static const char *output, *url, *buffer_size, *max_disk;
 static uint64_t duration = UNSET, threshold = UNSET, spacing = UNSET;
 static GArray *pids;
 static GPtrArray *vm_names;
-static bool all, light;
+static bool all, irq, light;
 static struct qemu_maps_config maps;
 
 static const struct command_option options[] = {
@@ -46,6 +46,10 @@ static const struct command_option options[] = {
 	  .type = OPTION_FLAG,
 	  .value = &all,
 	  .help = "every KVM event, not only those that the reports use" },
+	{ .name = "irq",
+	  .type = OPTION_FLAG,
+	  .value = &irq,
+	  .help = "also guests' interrupts, for 'report --event irq' and 'wakeup'" },
 	{ .name = "light",
 	  .type = OPTION_FLAG,
 	  .value = &light,
@@ -87,7 +91,8 @@ static const struct command_option options[] = {
 	{},
 };
 
-/* Bytes, or "64M", "64 MB", "64m", "1.5GiB" and the like, all in powers of 1024. 0 if it is none. */
+/* Bytes, or "64M", "64 MB", "64m", "1.5GiB" and the like, all in powers of 1024. 0 if it is none.
+ */
 static uint64_t parse_size(const char *text)
 {
 	static const char units[] = "KMGT";
@@ -118,6 +123,8 @@ static const char *misuse(const struct recording_config *config)
 
 	if (all && light)
 		return "--all and --light exclude each other";
+	if (irq && light)
+		return "--irq and --light exclude each other";
 	if (url && (output || threshold != UNSET))
 		return "--url keeps nothing here, so it excludes -o and --snapshot-on";
 	if (url && !is_relay_url(url))
@@ -187,6 +194,8 @@ static int run(int argc, char **argv)
 	}
 	if (all)
 		config.session.events = SESSION_EVENTS_ALL;
+	else if (irq)
+		config.session.events = SESSION_EVENTS_IRQ;
 	else if (light || threshold != UNSET)
 		config.session.events = SESSION_EVENTS_SPANS;
 	status = recording_run(&config, &outcome);

@@ -35,6 +35,10 @@ void loss_write_model(FILE *out, const struct model *model);
 
 /* Of struct vcpus_row, without its list of tasks. */
 extern const struct column vcpus_time_columns[];
+/* Of struct report_worst. */
+extern const struct column worst_members[];
+/* For rows of struct report_row: the worst of those few whose worst is longest, if any has one. */
+void worst_write(FILE *out, const GArray *rows);
 /* Of struct waited_for. */
 extern const struct column waited_for_members[];
 

@@ -66,6 +66,13 @@ static const struct column columns[] = {
 	{ ROW(reason), .appended = true, IF(is_code) },
 	{ ROWS_AS("reasons", struct report_row, reasons, reason_members), IF(reasons) },
 	{ ROWS_AS("registers", struct report_row, registers, columns), IF(registers) },
+	{ ROW(caused_by), .appended = true, IF(has_cause) },
+	{ ROW(guest_ns), .appended = true, IF(is_latency) },
+	{ ROW(coalesced), .appended = true, IF(is_interrupt) },
+	{ MEMBER_AS("worst_cause", struct report_row, worst.cause), .shape = SHAPE_FLAT,
+	  .appended = true, IF(is_latency) },
+	{ STRUCT_AS("worst", struct report_row, worst, worst_members), IF(is_latency),
+	  KNOWN_IF(struct report_row, has_worst) },
 	{ ROWS_AS("histogram", struct report_row, histogram, bucket_members), IF(histogram) },
 	{ ROW(meaning), .shape = SHAPE_NESTED, IF(meaning) },
 	{ ROW(open), .shape = SHAPE_NESTED, IF(is_live) },
@@ -92,6 +99,7 @@ static const struct column text_columns[] = {
 	{ ROW(process), "PROCESS", UNIT_TEXT },
 	{ ROW(mode), "MODE", UNIT_TEXT },
 	{ ROW(reason), "REASON", UNIT_TEXT },
+	{ ROW(caused_by), "FROM", UNIT_TEXT },
 	{ ROW(count), "COUNT", UNIT_NUMBER },
 	{ ROW(per_second), "PER SEC", UNIT_RATE, IF(has_rate) },
 	{ ROW(total_ns), "TIME", UNIT_DURATION, IF(timed) },
@@ -274,6 +282,7 @@ static void write_text(FILE *out, const void *data)
 	write_meanings(out, rows);
 	if (report->rows_left_out)
 		fprintf(out, "\n-n left out %" PRIu64 " more.\n", report->rows_left_out);
+	worst_write(out, rows);
 	for (unsigned int i = 0; i < rows->len; i++)
 		write_histogram(out, row_at(rows, i));
 }
