@@ -115,6 +115,7 @@ static const struct column text_columns[] = {
 static const struct column part_columns[] = {
 	{ ROW(label), "NAME", UNIT_TEXT },
 	{ ROW(process), "PROCESS", UNIT_TEXT },
+	{ ROW(guest_ns), "GUEST", UNIT_DURATION, IF(is_interrupt) },
 	{ ROW(kvm_ns), "KVM", UNIT_DURATION },
 	{ ROW(vmm_ns), "VMM", UNIT_DURATION },
 	{ ROW(preempted_ns), "PREEMPTED", UNIT_DURATION },
