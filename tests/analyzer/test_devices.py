@@ -190,3 +190,13 @@ def test_the_reports_that_apply_to_arm64(path):
     for event, name in ("hypercall", "kvm_arm64_hvc_arm64"), ("device", "kvm_mmio"):
         said = run("report", path, "--event", event, status=1).stderr
         assert name in said and "x86" not in said
+
+
+def test_very_many_unnamed_pages_are_counted_by_the_mebibyte(path):
+    with Trace(path) as trace:
+        touch(trace.vcpu(), [0xfebc0000, *range(0xc0000000, 0xc0400000, 0x100), 0xfebc0000])
+    assert {name: row["count"] for name, row in by_name(path, *DEVICE).items()} == {
+        "MMIO at 0xfebc0000": 2,
+        **{f"MMIO at {page:#x}": 16 for page in range(0xc0000000, 0xc0100000, 0x1000)},
+        **{f"MMIO from {at:#x} to {at + 0xfffff:#x}": 4096
+           for at in range(0xc0100000, 0xc0400000, 0x100000)}}

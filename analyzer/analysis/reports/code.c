@@ -9,7 +9,7 @@
 #include "model/guest_symbols.h"
 
 /* A key's id is where the function begins, or else the address. Its marks also hold the process. */
-#define PROCESS_SHIFT 3
+#define PROCESS_SHIFT 4
 #define MAX_PROCESSES (UINT16_MAX >> PROCESS_SHIFT)
 
 /* In a note, beside the reason: a 64-bit kernel had run in that guest before the exit. */

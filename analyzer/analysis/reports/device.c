@@ -10,6 +10,10 @@
 #define UNKNOWN_BYTES 0x1000
 /* Fewer than a report shows, so that no device loses accesses to "others". */
 #define MAX_REGISTERS 2048
+/* Past so many more ids, they are grouped more widely: a tally for each page is slow to reach. */
+#define MAX_BLOCKS 256
+#define WIDE_BYTES 0x100000
+#define MARK_WIDE 16
 
 static const struct need needs[] = {
 	NEEDS_OF_PORTS, NEEDS_OF_MMIO, NEEDS_OF_ACCESSES, NEEDS_OF_MAPS, {},
@@ -18,6 +22,12 @@ static const struct need needs[] = {
 static uint64_t block_of(const struct tally_key *key)
 {
 	return key->id & -(uint64_t)(key->marks & MARK_PORT ? UNKNOWN_PORTS : UNKNOWN_BYTES);
+}
+
+static struct tally_key wide_key_of(const struct tally_key *key)
+{
+	return (struct tally_key){ .id = key->id & -(uint64_t)WIDE_BYTES,
+				   .marks = key->marks | MARK_WIDE };
 }
 
 /* A frame buffer has a great many addresses. Past a limit, the new ones of a range count as one. */
@@ -30,6 +40,11 @@ static void fold(struct report *report, const struct vcpu *vcpu, struct tally_ke
 	    g_hash_table_contains(report->tallies, key))
 		return;
 	range = accesses_device(report, key);
+	if (!range && !(key->marks & MARK_PORT) &&
+	    g_hash_table_size(report->ids) >= MAX_REGISTERS + MAX_BLOCKS) {
+		*key = wide_key_of(key);
+		return;
+	}
 	key->id = range ? range->first : block_of(key);
 	key->access = ACCESS_NONE;
 }
@@ -55,7 +70,9 @@ static bool check(const struct analysis *analysis, GError **err)
 
 static void name_row(struct report *report, const struct tally_key *key, struct row_names *names)
 {
-	const struct device_range *range = accesses_device(report, key);
+	const struct device_range *range =
+		key->marks & MARK_WIDE ? NULL : accesses_device(report, key);
+	struct tally_key wide = wide_key_of(key);
 
 	names->has_no_id = true;
 	if (range) {
@@ -63,8 +80,14 @@ static void name_row(struct report *report, const struct tally_key *key, struct 
 		names->device = g_strdup(range->device);
 		return;
 	}
-	names->name = g_strdup_printf("%s at 0x%" PRIx64, key->marks & MARK_PORT ? "ports" : "MMIO",
-				      block_of(key));
+	/* A wide row takes in the pages that were counted before it, so that no count is split. */
+	if (g_hash_table_contains(report->ids, &wide))
+		names->name = g_strdup_printf("MMIO from 0x%" PRIx64 " to 0x%" PRIx64, wide.id,
+					      wide.id + WIDE_BYTES - 1);
+	else
+		names->name =
+			g_strdup_printf("%s at 0x%" PRIx64,
+					key->marks & MARK_PORT ? "ports" : "MMIO", block_of(key));
 	warning("no map names some addresses. Record with --qmp or --libvirt, or give --map the guest's /proc/iomem and /proc/ioports");
 }
 
