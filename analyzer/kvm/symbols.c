@@ -58,7 +58,8 @@ static int by_address(const void *left, const void *right)
 		return !a->size - !b->size;
 	if (strspn(a->name, "_") != strspn(b->name, "_"))
 		return (int)strspn(a->name, "_") - (int)strspn(b->name, "_");
-	return b->is_global - a->is_global;
+	return a->is_global != b->is_global ? b->is_global - a->is_global
+					    : strcmp(a->name, b->name);
 }
 
 static uint32_t size_of(const struct symbols *symbols, const struct symbol *symbol,
@@ -74,6 +75,22 @@ static uint32_t size_of(const struct symbols *symbols, const struct symbol *symb
 	return MIN_PAGE_SIZE - symbol->start % MIN_PAGE_SIZE;
 }
 
+/* kallsyms is in order but for its modules, and sorting only those saves most of the time. */
+static void sort(struct symbol *all, unsigned int count)
+{
+	uint64_t lowest = UINT64_MAX; /* of those after the part that is in order */
+	unsigned int sorted = 0;
+
+	while (sorted < count && (!sorted || all[sorted - 1].start <= all[sorted].start))
+		sorted++;
+	for (unsigned int i = sorted; i < count; i++)
+		lowest = MIN(lowest, all[i].start);
+	while (sorted && all[sorted - 1].start > lowest)
+		sorted--;
+	if (sorted < count)
+		qsort(all + sorted, count - sorted, sizeof(*all), by_address);
+}
+
 /* Leaves one function at each address, with its size. */
 static void index_functions(struct symbols *symbols)
 {
@@ -81,10 +98,11 @@ static void index_functions(struct symbols *symbols)
 	unsigned int count = symbols->functions->len, kept = 0;
 	struct extent *extents;
 
-	g_array_sort(symbols->functions, by_address);
+	sort(all, count);
 	for (unsigned int i = 0, next; i < count; i = next) {
-		for (next = i + 1; next < count && all[next].start == all[i].start;)
-			next++;
+		for (next = i + 1; next < count && all[next].start == all[i].start; next++)
+			if (by_address(&all[next], &all[i]) < 0)
+				all[i] = all[next];
 		all[i].size = size_of(symbols, &all[i], next < count ? &all[next] : NULL);
 		if (all[i].name && all[i].size)
 			all[kept++] = all[i];

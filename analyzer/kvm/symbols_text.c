@@ -38,11 +38,12 @@ static char *take_word(char **text)
 
 static bool parse_address(const char *word, uint64_t *address)
 {
+	uint64_t value = 0;
 	int digits = 0;
 
-	*address = 0;
 	for (; g_ascii_isxdigit(word[digits]); digits++)
-		*address = *address << 4 | ((word[digits] & 15) + (word[digits] > '9' ? 9 : 0));
+		value = value << 4 | ((word[digits] & 15) + (word[digits] > '9' ? 9 : 0));
+	*address = value;
 	return !word[digits] && digits >= MIN_DIGITS && digits <= MAX_DIGITS;
 }
 
