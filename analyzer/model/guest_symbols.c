@@ -115,10 +115,12 @@ static bool add_guest(struct symbol_files *files, const struct vm_file *file, GE
 struct symbol_files *symbol_files_load(const GPtrArray *specs, struct trace *trace,
 				       const struct filter *filter, GError **err)
 {
-	g_autoptr(GArray) list = vm_files_resolve("--symbols", specs, trace, filter, err);
+	GArray *list = vm_files_resolve_early("--symbols", specs, trace, filter, err);
 	struct symbol_files *files = g_new(struct symbol_files, 1);
 	bool ok = list;
 
+	files->specs = specs;
+	files->resolved = list;
 	files->guests = g_array_new(false, false, sizeof(struct guest_symbols));
 	files->by_path = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 					       (GDestroyNotify)symbols_destroy);
@@ -134,6 +136,7 @@ void symbol_files_destroy(struct symbol_files *files)
 {
 	for (unsigned int i = 0; i < files->guests->len; i++)
 		sites_destroy(GUEST_AT(files, i)->sites);
+	g_clear_pointer(&files->resolved, g_array_unref);
 	g_array_unref(files->guests);
 	g_hash_table_unref(files->by_path);
 	g_free(files);
@@ -211,8 +214,12 @@ static bool check_guest(const struct guest_symbols *guest, struct model *model, 
 
 bool symbol_files_check(const struct symbol_files *files, struct model *model, GError **err)
 {
+	const struct filter *filter = &model->private->filter;
+
+	if (!vm_files_confirm("--symbols", files->specs, files->resolved, model, filter, err))
+		return false;
 	for (unsigned int i = 0; i < files->guests->len; i++)
-		if (ids_select(model->private->filter.pids, GUEST_AT(files, i)->pid) &&
+		if (ids_select(filter->pids, GUEST_AT(files, i)->pid) &&
 		    !check_guest(GUEST_AT(files, i), model, err))
 			return false;
 	return true;

@@ -23,6 +23,8 @@ struct guest_symbols {
 };
 
 struct symbol_files {
+	const GPtrArray *specs;
+	GArray *resolved; /* struct vm_file */
 	GArray *guests; /* struct guest_symbols */
 	GHashTable *by_path; /* struct symbols */
 };

@@ -9,11 +9,15 @@ struct resolving {
 	struct trace *trace;
 	const struct filter *filter;
 	GTree *list; /* read at the first need */
+	bool is_early; /* from the start of the trace only */
 };
 
 static bool read_list(struct resolving *r, GError **err)
 {
-	return r->list || (r->list = vm_list_read(r->trace, err));
+	if (!r->list)
+		r->list = r->is_early ? vm_list_read_start(r->trace, err)
+				      : vm_list_read(r->trace, err);
+	return r->list;
 }
 
 static bool find_only_vm(struct resolving *r, const char *path, GArray **pids, GError **err)
@@ -86,15 +90,61 @@ static bool resolve(struct resolving *r, const char *spec, GArray *files, GError
 	return true;
 }
 
-GArray *vm_files_resolve(const char *option, const GPtrArray *specs, struct trace *trace,
-			 const struct filter *filter, GError **err)
+static GArray *resolve_all(struct resolving r, const GPtrArray *specs, GError **err)
 {
 	g_autoptr(GArray) files = g_array_new(false, false, sizeof(struct vm_file));
-	struct resolving r = { option, trace, filter, NULL };
 	bool ok = true;
 
 	for (unsigned int i = 0; ok && specs && i < specs->len; i++)
 		ok = resolve(&r, specs->pdata[i], files, err);
 	g_clear_pointer(&r.list, g_tree_unref);
 	return ok ? g_steal_pointer(&files) : NULL;
+}
+
+GArray *vm_files_resolve(const char *option, const GPtrArray *specs, struct trace *trace,
+			 const struct filter *filter, GError **err)
+{
+	return resolve_all((struct resolving){ option, trace, filter, NULL, false }, specs, err);
+}
+
+GArray *vm_files_resolve_early(const char *option, const GPtrArray *specs, struct trace *trace,
+			       const struct filter *filter, GError **err)
+{
+	GArray *files =
+		resolve_all((struct resolving){ option, trace, filter, NULL, true }, specs, NULL);
+
+	return files ?: vm_files_resolve(option, specs, trace, filter, err);
+}
+
+static bool has_file(const GArray *files, int64_t pid)
+{
+	for (unsigned int i = 0; i < files->len; i++)
+		if (g_array_index(files, struct vm_file, i).pid == pid)
+			return true;
+	return false;
+}
+
+bool vm_files_confirm(const char *option, const GPtrArray *specs, const GArray *files,
+		      const struct model *model, const struct filter *filter, GError **err)
+{
+	g_autoptr(GTree) list = vm_list_create();
+	struct resolving r = { option, NULL, filter, list, false };
+
+	vm_list_add(list, model);
+	for (unsigned int i = 0; specs && i < specs->len; i++) {
+		const char *spec = specs->pdata[i], *path = vm_file_path(spec);
+		g_autofree char *vm = g_strndup(spec, MAX(path - spec - 1, 0)),
+				*name = text_safe(vm);
+		g_autoptr(GArray) pids = NULL;
+
+		if (path == spec && !find_only_vm(&r, path, &pids, err))
+			return false;
+		if (path == spec || !vm_list_find(list, name, &pids))
+			continue;
+		for (unsigned int p = 0; p < pids->len; p++)
+			if (!has_file(files, ids_at(pids, p)))
+				warning("VM %d took up the name '%s' later in the trace, and has no file: add %s %d:FILE",
+					(int)ids_at(pids, p), vm, option, (int)ids_at(pids, p));
+	}
+	return true;
 }

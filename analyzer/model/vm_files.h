@@ -3,7 +3,7 @@
 #ifndef LTTNG_KVM_MODEL_VM_FILES_H
 #define LTTNG_KVM_MODEL_VM_FILES_H
 
-#include "model/filter.h"
+#include "model/model.h"
 
 struct vm_file {
 	int32_t pid;
@@ -20,5 +20,14 @@ const char *vm_file_path(const char *spec);
  */
 GArray *vm_files_resolve(const char *option, const GPtrArray *specs, struct trace *trace,
 			 const struct filter *filter, GError **err);
+/*
+ * The same, but a name costs no read of the whole trace if that VM is there from the start. Call
+ * vm_files_confirm() after reading.
+ */
+GArray *vm_files_resolve_early(const char *option, const GPtrArray *specs, struct trace *trace,
+			       const struct filter *filter, GError **err);
+/* Fails if FILE alone met several VMs after all, and warns of a VM that took up a name later. */
+bool vm_files_confirm(const char *option, const GPtrArray *specs, const GArray *files,
+		      const struct model *model, const struct filter *filter, GError **err);
 
 #endif

@@ -4,6 +4,7 @@
 #include "model/private.h"
 
 #define MAX_LISTED 20
+#define FIRST_EXITS 65536
 
 static int compare_ids(const void *a, const void *b, void *unused)
 {
@@ -27,18 +28,37 @@ void vm_list_add(GTree *list, const struct model *model)
 	}
 }
 
-GTree *vm_list_read(struct trace *trace, GError **err)
+static void stop_early(void *data, const struct vm_exit *exit)
+{
+	struct model *model = data;
+
+	model->stop |= model->nr_exits >= FIRST_EXITS;
+}
+
+static GTree *read_list(struct trace *trace, bool is_whole, GError **err)
 {
 	g_autoptr(model_t) model = model_create(NULL);
 	GTree *list;
 
 	model->private->quiet = true;
 	model->progress = NULL;
+	if (!is_whole)
+		model_observe(model, &(struct observer){ .data = model, .exit = stop_early });
 	if (!model_read(model, trace, err))
 		return NULL;
 	list = vm_list_create();
 	vm_list_add(list, model);
 	return list;
+}
+
+GTree *vm_list_read(struct trace *trace, GError **err)
+{
+	return read_list(trace, true, err);
+}
+
+GTree *vm_list_read_start(struct trace *trace, GError **err)
+{
+	return read_list(trace, false, err);
 }
 
 bool vm_list_find(GTree *list, const char *name, GArray **pids)

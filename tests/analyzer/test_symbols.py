@@ -236,3 +236,16 @@ def test_a_bad_option_is_refused(guest, files, cause):
         (guest.parent / name).write_text(kallsyms(SLID))
     assert cause in run("report", "--event=code", guest, *(f"--symbols=100:{f}" for f in files),
                         status=1, cwd=guest.parent).stderr
+
+
+def test_a_vm_that_comes_late_is_found_or_warned_of(path, tmp_path):
+    with Trace(path) as trace:
+        for pid, name in (100, "web01"), (200, "web01"), (300, "db01"):
+            trace.process(pid, name)
+        for n, pid in enumerate([100] * 70_000 + [200, 300]):
+            trace.vcpu(pid, pid + 1).span(1000 + 20 * n, NPF, 10, SLID + FUNCTIONS["memcpy"])
+    found, messages = counts(path, kallsyms(SLID))
+    assert found["memcpy"] == 70_000 and "add --symbols 200:FILE" in messages
+    command = "report", "--event=code", path, "--symbols"
+    assert "memcpy" in run(*command, f"db01:{tmp_path}/symbols").stdout
+    assert "say which VM" in run(*command, tmp_path / "symbols", status=1).stderr

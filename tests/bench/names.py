@@ -24,8 +24,8 @@ from .reader import TOOL
 from .table import Ratio, print_ratios, print_table
 
 SYMBOLS, ADDRESSES = 200_000, 1_000_000
-VCPUS, ROUNDS_A_PACKET, RUNS = 4, 1000, 5
-REPORTS = "device", "code", "fault", "userspace", "irq", "wakeup"
+VCPUS, ROUNDS_A_PACKET, RUNS = 4, 1000, 4
+REPORTS = ["device", "code", "fault", "userspace", "irq", "wakeup"]
 PID, HLT, NPF, KVM_EXIT_MMIO = 1000, 120, 1024, 6
 TEXT, FUNCTION_SIZE = 0xffffffff81000000, 80
 HALT_RIP = TEXT + SYMBOLS * FUNCTION_SIZE
@@ -69,6 +69,7 @@ def full_round(vcpu: Vcpu, now: int, number: int, length: int) -> None:
 def write_trace(path: Path, add_round: Callable[[Vcpu, int, int, int], None]) -> Counter[str]:
     """ADDRESSES rounds. Returns the exits of each function."""
     trace, chance = Trace(path), random.Random(0)
+    trace.emit(0, "kvm_statedump_vm", vm_pid=PID, name="web01", nr_vcpus=VCPUS)
     if add_round is full_round:
         trace.declare("_page_fault", "u32 vcpu_id, u64 guest_rip, u64 fault_address,"
                                      "u64 error_code, s32 vm_pid, s32 vm_tid")
@@ -129,7 +130,7 @@ def measure_trace(folder: Path, kind: str, add_round: Callable[[Vcpu, int, int, 
     truth = write_trace(folder / kind, add_round)
     plain = ["report", str(folder / kind)]
     commands = {"report": plain, **{name: [*plain, "--event", name] for name in reports}}
-    commands["code --symbols"] = [*commands["code"], "--symbols", f"{PID}:{folder}/kallsyms"]
+    commands["code --symbols"] = [*commands["code"], "--symbols", f"web01:{folder}/kallsyms"]
     check_counts(commands["code --symbols"], truth)
     costs = cost(commands)
     ratios, lines = [], []
@@ -144,11 +145,9 @@ def measure_trace(folder: Path, kind: str, add_round: Callable[[Vcpu, int, int, 
 
 
 def measure() -> list[Ratio]:
-    usage = subprocess.check_output([TOOL, "report", "--help"], text=True)
-    reports = [name for name in REPORTS if re.search(rf"\|{name}\b", usage)]
     with tempfile.TemporaryDirectory() as name:
         write_symbols(Path(name, "kallsyms"))
-        full = measure_trace(Path(name), "full", full_round, reports)
+        full = measure_trace(Path(name), "full", full_round, REPORTS)
         bare = measure_trace(Path(name), "bare", bare_round, ["code"])
     print_table(["Trace", "Report", "Time", "× report", "Peak memory"], full[1] + bare[1])
     return full[0] + bare[0]
