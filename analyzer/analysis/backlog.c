@@ -4,16 +4,16 @@
 
 #include "base/huge.h"
 
-/* So many ids get a tally as they come. Each flush adds as many as a report shows. */
-#define DIRECT_IDS 2048
-#define CHOSEN_IDS 4096
+/* So many ids get a tally as they come. A flush adds the rest if they are few, or the commonest. */
+#define DIRECT_IDS 1024
+#define FEW_IDS 3072
+#define COMMONEST_IDS 1024
 /* Room for four million exits that KVM handled alone. */
 #define CAPACITY ((64 << 20) / sizeof(uint32_t))
 #define MAX_CONTEXTS 65536
 #define CONTEXT_CACHE 1024
-#define FILTER_BITS (1 << 18)
+#define FILTER_BITS (1 << 17)
 #define NR_SLOTS (1 << 21)
-#define CANDIDATE_SLOTS CHOSEN_IDS
 
 /* The bits of `has`, after one for each state. */
 #define HAS_DURATION (1 << NR_STATES)
@@ -240,7 +240,7 @@ static uint16_t marks_of(const struct backlog *backlog, const struct entry *entr
  */
 static unsigned int find_fullest(const struct backlog *backlog, uint8_t *slots, uint8_t *filter)
 {
-	unsigned int slots_with[UINT8_MAX + 1] = {}, least = UINT8_MAX - 1, room = CANDIDATE_SLOTS;
+	unsigned int slots_with[UINT8_MAX + 1] = {}, least = UINT8_MAX - 1, room = FEW_IDS;
 
 	for_each_entry(entry, backlog) {
 		uint8_t *slot = &slots[hash_of(entry->id, marks_of(backlog, entry)) % NR_SLOTS];
@@ -301,7 +301,7 @@ static uint64_t choose(struct backlog *backlog, GHashTable *candidates)
 		candidate->count++;
 	}
 	next = all = g_list_sort(g_hash_table_get_keys(candidates), commonest_first);
-	for (int i = 0; next && i < CHOSEN_IDS; i++, next = next->next) {
+	for (int i = 0; next && i < (least ? COMMONEST_IDS : FEW_IDS); i++, next = next->next) {
 		((struct candidate *)next->data)->is_chosen = true;
 		add_to_filter(backlog, next->data);
 	}

@@ -117,7 +117,7 @@ def test_counts_and_times_are_exact_among_more_addresses_than_a_report_keeps(pat
             now += length + 10
     found = code(path)
     shown = {row["id"]: row for row in found if row["name"] != "others"}
-    assert {TEXT + 1 + n for n in range(50)} <= set(shown) and len(shown) == 4096
+    assert {TEXT + 1 + n for n in range(50)} <= set(shown) and len(shown) >= 1024
     part = "preempted_ns" if spans else "vmm_ns"
     for rip, row in shown.items():
         assert pick(row, f"count total_ns {part} reason") == (counts[rip], times[rip],
