@@ -40,6 +40,8 @@ static int lkvm_device_serve(struct request *request, size_t size)
 		return 0;
 	case LKVM_REQUEST_VCPUS:
 		return lkvm_statedump_vcpus();
+	case LKVM_REQUEST_VMS:
+		return lkvm_statedump_vms();
 	default:
 		return -EINVAL;
 	}

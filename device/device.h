@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* /dev/lttng-kvm, through which a recorder adds facts to the trace, and asks for vCPUs' rows. */
+/* /dev/lttng-kvm, through which a recorder adds facts to the trace, and asks for rows. */
 #ifndef LTTNG_KVM_DEVICE_DEVICE_H
 #define LTTNG_KVM_DEVICE_DEVICE_H
 

@@ -12,7 +12,8 @@
 enum lkvm_request_kind {
 	LKVM_REQUEST_INVALID,
 	LKVM_REQUEST_FACT,
-	LKVM_REQUEST_VCPUS
+	LKVM_REQUEST_VCPUS,
+	LKVM_REQUEST_VMS
 };
 
 struct lkvm_fact {

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""Usage: decode.py TRACE. Names the fields of KVM's events from the trace's rows alone."""
+"""Usage: decode.py TRACE. Names KVM's events' fields and VMs from the trace's rows alone."""
 
 import sys
 from collections import defaultdict
@@ -21,11 +21,14 @@ def events() -> Iterator[tuple[str, dict[str, Any]]]:
 
 tables: dict[str, dict[int, str]] = defaultdict(dict)
 rules: dict[str, dict[str, Any]] = defaultdict(dict)
+vms: dict[int, str] = {}
 for name, row in events():  # Rows can come late, and more than once: collect them first.
     if name == "kvm_statedump_enum":
         tables[row["table"]][int(row["id"])] = row["symbol"]
     elif name == "kvm_statedump_enum_field":
         rules[row["event"]][str(row)] = row
+    elif name == "kvm_statedump_vm" and row["name"]:
+        vms[int(row["vm_pid"])] = row["name"]
 
 for name, fields in events():
     words = []
@@ -36,4 +39,5 @@ for name, fields in events():
                        if (bits and value & bits == bits if rule["is_flags"] else value == bits)]
             words.append(f"{rule['part']}={'|'.join(symbols) or value}")
     if words:
-        print(name, *words)
+        vm = vms.get(int(fields.get("vm_pid", 0)))
+        print(name, *words, *([f"vm={vm!r}"] if vm else []))

@@ -56,6 +56,7 @@
  * Each write() to the device is one line, with no newline needed:
  *	"fact RECORDING VM_PID NUMBER KEY [TEXT]"	emits a fact
  *	"vcpus"						emits a row for each vCPU, and the clock
+ *	"vms"						emits the rows of each VM
  */
 #define SCHEMA_DEVICE "lttng-kvm"
 #define SCHEMA_FACT_KEY_MAX 31
@@ -84,5 +85,7 @@
 #define SCHEMA_VM_UNKNOWN 0
 /* A span's `runnable_us` where it is not known, as when the vCPU changed thread. */
 #define SCHEMA_RUNNABLE_UNKNOWN 0xffffffffu
+/* All ones, in the field's width: a setting in a VM's row that this host doesn't tell. */
+#define SCHEMA_SETTING_UNKNOWN (~0ULL)
 
 #endif

@@ -9,8 +9,10 @@ KERNELRELEASE_TARGET = $(or $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 MODULE_ARCH := $(shell echo $(or $(ARCH),$(shell uname -m)) | \
 	sed 's/x86_64/x86/; s/aarch64/arm64/; s/riscv64/riscv/')
 MODULE_KO := lttng-probe-kvm-$(MODULE_ARCH).ko
-MODULE_FOLDERS := tables probes $(patsubst %/,%,$(filter %/,$(wildcard probes/*/))) statedump device
+MODULE_FOLDERS := tables probes $(patsubst %/,%,$(filter %/,$(wildcard probes/*/))) statedump device \
+	probes/arch/names
 MODULE_SOURCES := Makefile VERSION Kbuild module.c fault.c mk/module.mk \
+	probes/arch/names/from_headers.awk \
 	$(wildcard share/modprobe* share/*.rules include/*.h include/compat/* $(MODULE_FOLDERS:%=%/*.[ch]))
 
 # The source of the LTTng that is installed for that kernel, or else the newest there is.
@@ -55,5 +57,5 @@ $(BUILD)/lttng-kvm.conf: $(if $(filter x86,$(MODULE_ARCH)),share/modprobe-x86.co
 	sed 's/@ARCH@/$(MODULE_ARCH)/g' $< >$@
 
 clean-modules:
-	rm -f *.ko *.mod *.mod.c *.o .*.o .*.cmd .*.d Module.symvers modules.order \
+	rm -f *.ko *.mod *.mod.c *.o .*.o .*.cmd .*.d Module.symvers modules.order header_names.inc \
 		$(foreach dir,$(MODULE_FOLDERS),$(dir)/*.o $(dir)/.*.cmd $(dir)/.*.d)

@@ -21,6 +21,7 @@
 #include "probes/kvm/abi.h"
 #include "probes/kvm/catalog.h"
 #include "probes/kvm/locks.h"
+#include "probes/kvm/vms.h"
 #include "probes/lttng/armed.h"
 
 #define POLL_PERIOD (HZ / 10)
@@ -261,6 +262,10 @@ void lkvm_arming_kvm_loaded(void)
 {
 	mutex_lock(&lkvm_arming_mutex);
 	if (!lkvm_arming_kvm_is_live) {
+		/* The check lets others read KVM, so its addresses must be known by then. */
+		lkvm_vm_prepare();
+		if (lkvm_arch_tables.prepare)
+			lkvm_arch_tables.prepare();
 		lkvm_abi_check();
 		lkvm_arming_pick_backend();
 	}

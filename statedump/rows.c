@@ -98,12 +98,15 @@ static void lkvm_rows_write_uses(const struct lttng_kernel_session *session)
 {
 	const struct lkvm_enum_use *use;
 	bool headers_differ = lkvm_abi_differed();
+	/* Preemption is off, so this stays true. The barrier pairs with lkvm_abi_check()'s. */
+	bool may_read_kvm = !smp_load_acquire(&lkvm_abi_status);
 	int nr_empty;
 
 	for (nr_empty = 2; nr_empty >= 0; nr_empty--)
 		for (use = lkvm_catalog.tables.uses; use; use = use->next)
 			if (!use->map + !use->when_field[0] == nr_empty &&
-			    !(use->is_from_headers && headers_differ))
+			    !(use->is_from_headers && headers_differ) &&
+			    (!use->applies || use->applies(may_read_kvm)))
 				WRITE_ROW(ROW_ENUM_FIELD, session, TEXT(use->event),
 					  TEXT(use->field), TEXT(use->part),
 					  TEXT(use->map ? use->map->name : ""), NUMBER(use->shift),

@@ -7,7 +7,7 @@
 #include "probes/lttng/armed.h"
 #include "statedump/rows.h"
 #include "statedump/statedump.h"
-#include "statedump/vcpu_rows.h"
+#include "statedump/worker.h"
 
 /* After LTTng's own probe, so that our rows follow lttng_statedump_start. */
 #define HOOK_PRIORITY (TRACEPOINT_DEFAULT_PRIO - 1)
@@ -16,10 +16,17 @@ static struct tracepoint *lkvm_statedump_start_tracepoint;
 
 static void lkvm_statedump_wait(void)
 {
-	lkvm_vcpu_rows_wait();
+	lkvm_worker_wait();
 }
 
 static struct lkvm_deferred_call lkvm_statedump_deferred_wait = { .function = lkvm_statedump_wait };
+
+static bool lkvm_statedump_request_all(const struct lttng_kernel_session *session)
+{
+	bool has_vms = lkvm_worker_request(LKVM_WORKER_VMS, session);
+
+	return lkvm_worker_request(LKVM_WORKER_VCPUS, session) || has_vms;
+}
 
 static void lkvm_statedump_on_statedump_start(void *data, struct lttng_kernel_session *session)
 {
@@ -31,7 +38,7 @@ static void lkvm_statedump_on_statedump_start(void *data, struct lttng_kernel_se
 	lkvm_armed_dump(session);
 	lkvm_rows_write(session);
 	/* LTTng's daemon will wait for these as it leaves the kernel. If not, they come later. */
-	if (lkvm_vcpu_rows_request(session))
+	if (lkvm_statedump_request_all(session))
 		lkvm_defer_call(&lkvm_statedump_deferred_wait);
 	lkvm_compat_probe_preempt_enable();
 }
@@ -39,13 +46,18 @@ static void lkvm_statedump_on_statedump_start(void *data, struct lttng_kernel_se
 static void lkvm_statedump_dump_to_all(void *is_requested)
 {
 	lkvm_rows_write(NULL);
-	*(bool *)is_requested = lkvm_vcpu_rows_request(NULL);
+	*(bool *)is_requested = lkvm_statedump_request_all(NULL);
 }
 
 static void lkvm_statedump_dump_vcpus(void *is_requested)
 {
 	lkvm_rows_write_clock(NULL);
-	*(bool *)is_requested = lkvm_vcpu_rows_request(NULL);
+	*(bool *)is_requested = lkvm_worker_request(LKVM_WORKER_VCPUS, NULL);
+}
+
+static void lkvm_statedump_dump_vms(void *is_requested)
+{
+	*(bool *)is_requested = lkvm_worker_request(LKVM_WORKER_VMS, NULL);
 }
 
 static int lkvm_statedump_dump_and_wait(void (*dump)(void *is_requested))
@@ -53,7 +65,7 @@ static int lkvm_statedump_dump_and_wait(void (*dump)(void *is_requested))
 	bool is_requested = false;
 
 	lkvm_proxy_call_in_probe(dump, &is_requested);
-	return is_requested ? lkvm_vcpu_rows_wait() : 0;
+	return is_requested ? lkvm_worker_wait() : 0;
 }
 
 void lkvm_statedump_to_all(void)
@@ -64,6 +76,11 @@ void lkvm_statedump_to_all(void)
 int lkvm_statedump_vcpus(void)
 {
 	return lkvm_statedump_dump_and_wait(lkvm_statedump_dump_vcpus);
+}
+
+int lkvm_statedump_vms(void)
+{
+	return lkvm_statedump_dump_and_wait(lkvm_statedump_dump_vms);
 }
 
 int lkvm_statedump_init(void)
@@ -83,7 +100,7 @@ int lkvm_statedump_init(void)
 	error = lkvm_rows_init();
 	if (error)
 		return error;
-	error = lkvm_vcpu_rows_init();
+	error = lkvm_worker_init();
 	if (error)
 		goto exit_rows;
 	error = lkvm_defer_prepare(&lkvm_statedump_deferred_wait);
@@ -98,7 +115,7 @@ int lkvm_statedump_init(void)
 
 destroy_wait:
 	lkvm_defer_destroy(&lkvm_statedump_deferred_wait);
-	lkvm_vcpu_rows_exit();
+	lkvm_worker_exit();
 exit_rows:
 	lkvm_rows_exit();
 	return error;
@@ -110,6 +127,6 @@ void lkvm_statedump_exit(void)
 				    lkvm_statedump_on_statedump_start, NULL);
 	tracepoint_synchronize_unregister();
 	lkvm_defer_destroy(&lkvm_statedump_deferred_wait);
-	lkvm_vcpu_rows_exit();
+	lkvm_worker_exit();
 	lkvm_rows_exit();
 }

@@ -10,8 +10,10 @@ void lkvm_statedump_exit(void);
 void lkvm_statedump_to_all(void);
 /*
  * Writes the clock and the vCPUs' rows to every tracing session that takes them. Returns as
- * lkvm_vcpu_rows_wait() does.
+ * lkvm_worker_wait() does.
  */
 int lkvm_statedump_vcpus(void);
+/* The same for the VMs' rows, with no clock. */
+int lkvm_statedump_vms(void);
 
 #endif

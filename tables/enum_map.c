@@ -56,6 +56,17 @@ int lkvm_enum_map_add(struct lkvm_enum_map *map, u64 id, const char *symbol)
 	return 0;
 }
 
+int lkvm_enum_map_add_rows(struct lkvm_enum_map *map, const struct lkvm_enum_row *rows,
+			   unsigned int nr_rows)
+{
+	unsigned int i;
+	int error = 0;
+
+	for (i = 0; !error && i < nr_rows; i++)
+		error = lkvm_enum_map_add(map, rows[i].id, rows[i].symbol);
+	return error;
+}
+
 const struct lkvm_enum_map *lkvm_enum_set_find(const struct lkvm_enum_set *set, const char *name)
 {
 	const struct lkvm_enum_map *map;

@@ -10,6 +10,9 @@
 #define LKVM_ENUM_SYMBOL_SIZE 128
 #define LKVM_ENUM_MAX_ROWS 4096
 
+/* An array, and its length, as two arguments. */
+#define LKVM_ROWS(array) (array), ARRAY_SIZE(array)
+
 struct lkvm_enum_row {
 	u64 id;
 	char *symbol;
@@ -35,6 +38,8 @@ struct lkvm_enum_use {
 	bool is_flags;
 	char when_field[LKVM_ENUM_NAME_SIZE]; /* empty: always */
 	u64 when_value;
+	/* Optional: whether it holds now, for a field whose meaning follows a setting. */
+	bool (*applies)(bool may_read_kvm);
 };
 
 /* A zeroed set is empty. */
@@ -47,6 +52,8 @@ struct lkvm_enum_map *lkvm_enum_map_create(const char *name);
 void lkvm_enum_map_destroy(struct lkvm_enum_map *map);
 /* The first symbol given to an id stays, as in the kernel's own lookup. */
 int lkvm_enum_map_add(struct lkvm_enum_map *map, u64 id, const char *symbol);
+int lkvm_enum_map_add_rows(struct lkvm_enum_map *map, const struct lkvm_enum_row *rows,
+			   unsigned int nr_rows);
 const char *lkvm_enum_map_lookup(const struct lkvm_enum_map *map, u64 id);
 
 /* Adds an empty map, which the set owns. NULL if memory is short. */

@@ -82,3 +82,9 @@ void facts_list_vcpus(struct facts *facts)
 	if (facts)
 		write_line(facts, "vcpus");
 }
+
+void facts_list_vms(struct facts *facts)
+{
+	if (facts)
+		write_line(facts, "vms");
+}

@@ -35,5 +35,7 @@ void facts_write(struct facts *facts, int64_t vm_pid, const char *key, uint64_t 
 		 const char *text);
 /* Has the module write each vCPU's row and the clock, and returns once it has. */
 void facts_list_vcpus(struct facts *facts);
+/* Likewise for the rows of each VM: its name and settings, its memory slots and its ranges. */
+void facts_list_vms(struct facts *facts);
 
 #endif

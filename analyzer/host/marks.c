@@ -66,6 +66,7 @@ void marks_poll(struct marks *marks)
 
 void marks_end(struct marks *marks)
 {
+	facts_list_vms(marks->config->facts);
 	describe_vms(marks);
 	facts_write(marks->config->facts, FACTS_HOST, SCHEMA_FACT_END, 0, NULL);
 }

@@ -128,7 +128,8 @@ static bool enable(struct session *session, const char *channel, const char *nam
 	g_strlcpy(event->name, name, sizeof(event->name));
 	result = lttng_enable_event_with_filter(session->handle, event, channel, filter);
 	lttng_event_destroy(event);
-	return check(result, action, err);
+	/* An analysis may need a row that the statedump has enabled. */
+	return result == -LTTNG_ERR_KERN_EVENT_EXIST || check(result, action, err);
 }
 
 static GPtrArray *needed_events(const struct session_config *config)
@@ -187,6 +188,9 @@ static bool enable_statedump(struct session *session, GError **err)
 	static const char *const once[] = { SCHEMA_EVENT_HOST,	     SCHEMA_EVENT_ENUM,
 					    SCHEMA_EVENT_ENUM_FIELD, SCHEMA_EVENT_ARMED,
 					    SCHEMA_EVENT_GAP,	     NULL };
+	static const char *const repeated[] = { SCHEMA_EVENT_VCPU,  SCHEMA_EVENT_CLOCK,
+						SCHEMA_EVENT_VM,    SCHEMA_EVENT_MEMSLOT,
+						SCHEMA_EVENT_RANGE, NULL };
 	const struct session_config *config = &session->config;
 	bool snapshots = config->output == SESSION_SNAPSHOTS;
 
@@ -197,8 +201,10 @@ static bool enable_statedump(struct session *session, GError **err)
 	for (const char *const *name = once; *name; name++)
 		if (!enable(session, SCHEMA_TABLES_CHANNEL, *name, NULL, err))
 			return false;
-	return enable(session, SESSION_CHANNEL, SCHEMA_EVENT_VCPU, NULL, err) &&
-	       enable(session, SESSION_CHANNEL, SCHEMA_EVENT_CLOCK, NULL, err);
+	for (const char *const *name = repeated; *name; name++)
+		if (!enable(session, SESSION_CHANNEL, *name, NULL, err))
+			return false;
+	return true;
 }
 
 /*

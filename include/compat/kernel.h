@@ -31,6 +31,15 @@
 #endif
 #endif
 
+/* Linux 6.5 dropped an argument. */
+#ifdef HAVE_GUP_VMAS
+#define lkvm_compat_get_user_page(mm, address, flags, page) \
+	get_user_pages_remote(mm, address, 1, flags, page, NULL, NULL)
+#else
+#define lkvm_compat_get_user_page(mm, address, flags, page) \
+	get_user_pages_remote(mm, address, 1, flags, page, NULL)
+#endif
+
 /* Linux 6.18 renamed the option. */
 #define LKVM_COMPAT_CHECKS_CALL_TYPES (IS_ENABLED(CONFIG_CFI_CLANG) || IS_ENABLED(CONFIG_CFI))
 

@@ -33,7 +33,27 @@ static inline bool lkvm_compat_vcpu_is_in_run(struct kvm_vcpu *vcpu)
 #endif
 }
 
+/* Before Linux 6.1, each VM took a copy of KVM's parameter when it was made. */
+#ifdef HAVE_OVERRIDE_HALT_POLL
+#define lkvm_compat_has_own_poll_limit(kvm) READ_ONCE((kvm)->override_halt_poll_ns)
+#else
+#define lkvm_compat_has_own_poll_limit(kvm) true
+#endif
+
 #ifdef CONFIG_X86
+/* The KVM_X86_DISABLE_EXITS_* that the VMM has set. Older kernels keep a bool for each. */
+static inline u32 lkvm_compat_disabled_exits(const struct kvm *kvm)
+{
+#ifdef HAVE_HLT_IN_GUEST
+	return (kvm->arch.mwait_in_guest ? KVM_X86_DISABLE_EXITS_MWAIT : 0) |
+	       (kvm->arch.hlt_in_guest ? KVM_X86_DISABLE_EXITS_HLT : 0) |
+	       (kvm->arch.pause_in_guest ? KVM_X86_DISABLE_EXITS_PAUSE : 0) |
+	       (kvm->arch.cstate_in_guest ? KVM_X86_DISABLE_EXITS_CSTATE : 0);
+#else
+	return kvm->arch.disabled_exits;
+#endif
+}
+
 /* Linux 7.2 took RIP out of the array of registers. */
 #ifdef HAVE_VCPU_REGS_RIP
 #define LKVM_COMPAT_REG_RIP VCPU_REGS_RIP

@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
  * What the module needs to know of an architecture, as one struct for each job. The code behind
- * them works only on its arguments, and includes nothing from the rest of probes/.
+ * them works only on its arguments, and includes nothing from probes/kvm/ or later folders.
  *
  * To add an architecture, whose ARCH is its folder in the kernel's arch/:
  *
  * 1. Write probes/arch/ARCH.c, which defines lkvm_arch_host, lkvm_arch_exits, lkvm_arch_tables and
  *    lkvm_arch_clocks. Set every member that is not marked optional. Kbuild finds the file by name.
  * 2. If kvm_exit's reasons need a table of their own, name it in include/schema.h and describe it
- *    in docs/schema.md.
+ *    in docs/schema.md. Tables of registers and calls go in probes/arch/names/ARCH_names.c.
  * 3. If `uname -m` does not print ARCH, translate it in MODULE_ARCH, in mk/module.mk.
  * 4. Put what differs between versions of the kernel in include/compat/kvm.h.
  * 5. Optionally, for speed, write probes/backends/typed_ARCH.c, which defines lkvm_typed_probes.
@@ -26,11 +26,23 @@
 
 struct kvm_vcpu;
 
+/* What only an architecture can tell of a VM. */
+struct lkvm_vm_settings {
+	/* How many pages of each size KVM has mapped. */
+	u64 pages_4k, pages_2m, pages_1g;
+	u64 apicv_inhibits;
+	u32 disabled_exits;
+	/* The page of an interrupt controller that KVM serves, and that is on no bus. */
+	u64 lapic_address;
+};
+
 struct lkvm_arch_host {
 	/* ARCH, as in the event names kvm_ARCH_*. */
 	const char *name;
 	/* The virtualization extension of this host, for kvm_statedump_host. */
 	const char *(*isa)(void);
+	/* Optional. Sets what it knows of this vCPU's VM, and leaves the rest. It may not sleep. */
+	void (*read_settings)(struct kvm_vcpu *vcpu, struct lkvm_vm_settings *settings);
 };
 
 /* How to read the kernel's kvm_exit event. */
@@ -48,7 +60,16 @@ struct lkvm_arch_exits {
 	const char *halts[3];
 };
 
-/* Lets add_tables() say which fields its tables apply to. Both functions return 0 or an error. */
+/* A table that is known when the module is built, and the field that it names. */
+struct lkvm_fixed_table {
+	const char *name;
+	const struct lkvm_enum_row *rows;
+	unsigned int nr_rows;
+	const char *event;
+	struct lkvm_enum_use use;
+};
+
+/* Lets add_tables() say which fields its tables apply to. Each function returns 0 or an error. */
 struct lkvm_arch_binder {
 	/* Holds the tables of every print format already. */
 	struct lkvm_enum_set *set;
@@ -58,6 +79,16 @@ struct lkvm_arch_binder {
 	/* Adds `use` for each event that has its field and an LTTng name with this prefix. */
 	int (*bind_by_prefix)(const struct lkvm_arch_binder *binder, const char *prefix,
 			      struct lkvm_enum_use *use);
+	/*
+	 * Adds `use` for the event of this LTTng name, unless it lacks the field, or its print
+	 * format has a table for it. With no mask it takes the whole field, and with no part the
+	 * main value.
+	 */
+	int (*bind)(const struct lkvm_arch_binder *binder, const char *event,
+		    const struct lkvm_enum_use *use);
+	/* Adds each table, and binds it likewise. */
+	int (*add_fixed)(const struct lkvm_arch_binder *binder,
+			 const struct lkvm_fixed_table *tables, unsigned int nr_tables);
 };
 
 struct lkvm_arch_tables {
@@ -69,6 +100,8 @@ struct lkvm_arch_tables {
 	/* Adds the tables that no print format has, and sets `reasons` to that of `reason`. */
 	int (*add_tables)(const struct lkvm_arch_binder *binder,
 			  const struct lkvm_enum_map **reasons);
+	/* Optional. Looks up what a use's applies() reads, each time that KVM loads. */
+	void (*prepare)(void);
 };
 
 /* Guest counter = (host counter * ratio >> shift) + offset. */

@@ -6,6 +6,7 @@
 #include "compat/kvm.h"
 #include "probes/arch/arch.h"
 #include "probes/arch/arm64.h"
+#include "probes/arch/names/names.h"
 #include "schema.h"
 
 static const char *lkvm_arm64_isa_name(void)
@@ -45,7 +46,7 @@ static int lkvm_arm64_add_tables(const struct lkvm_arch_binder *binder,
 			error = lkvm_enum_map_add(both, lkvm_arm64_reason(exits->rows[i].id, 0),
 						  exits->rows[i].symbol);
 	*reasons = both;
-	return error;
+	return error ?: lkvm_names_add(binder);
 }
 
 static u64 lkvm_arm64_read_counter(u64 *khz)

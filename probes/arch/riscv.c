@@ -50,6 +50,15 @@ static const struct lkvm_enum_row lkvm_riscv_causes[] = {
 	INTERRUPT(IRQ_PMU_OVF),
 };
 
+/* For this cause, `stval` holds the instruction. */
+static const struct lkvm_enum_row lkvm_riscv_instructions[] = { { LKVM_RISCV_WFI, "WFI" } };
+static const struct lkvm_fixed_table lkvm_riscv_instruction_table = {
+	"riscv_instruction",
+	LKVM_ROWS(lkvm_riscv_instructions),
+	"kvm_riscv_exit",
+	{ .field = "stval", .when_field = "scause", .when_value = EXC_VIRTUAL_INST_FAULT },
+};
+
 static const char *lkvm_riscv_isa_name(void)
 {
 	return "riscv";
@@ -72,6 +81,7 @@ static int lkvm_riscv_add_tables(const struct lkvm_arch_binder *binder,
 						  lkvm_riscv_causes[i].symbol);
 	}
 	*reasons = by_reason;
+	error = error ?: binder->add_fixed(binder, &lkvm_riscv_instruction_table, 1);
 	return error ?: binder->bind_exit_field(binder, "scause", by_cause);
 }
 

@@ -4,12 +4,26 @@
 
 #include "compat/kvm.h"
 #include "probes/arch/arch.h"
+#include "probes/arch/names/names.h"
 #include "probes/arch/x86.h"
 #include "schema.h"
 
 static const char *lkvm_x86_isa_name(void)
 {
 	return lkvm_x86_is_svm() ? "svm" : "vmx";
+}
+
+static void lkvm_x86_read_settings(struct kvm_vcpu *vcpu, struct lkvm_vm_settings *settings)
+{
+	struct kvm *kvm = vcpu->kvm;
+
+	settings->pages_4k = atomic64_read(&kvm->stat.pages_4k);
+	settings->pages_2m = atomic64_read(&kvm->stat.pages_2m);
+	settings->pages_1g = atomic64_read(&kvm->stat.pages_1g);
+	settings->apicv_inhibits = READ_ONCE(kvm->arch.apicv_inhibit_reasons);
+	settings->disabled_exits = lkvm_compat_disabled_exits(kvm);
+	if (vcpu->arch.apic)
+		settings->lapic_address = READ_ONCE(vcpu->arch.apic_base) & PAGE_MASK;
 }
 
 /*
@@ -68,7 +82,7 @@ static int lkvm_x86_add_tables(const struct lkvm_arch_binder *binder,
 	ADD_ROLE_PART(guest_mode);
 	ADD_ROLE_PART(passthrough);
 	ADD_ROLE_PART(smm);
-	return error;
+	return error ?: lkvm_names_add(binder);
 }
 
 static u64 lkvm_x86_read_counter(u64 *khz)
@@ -91,6 +105,7 @@ static struct lkvm_guest_clock lkvm_x86_guest_clock(struct kvm_vcpu *vcpu)
 const struct lkvm_arch_host lkvm_arch_host = {
 	.name = "x86",
 	.isa = lkvm_x86_isa_name,
+	.read_settings = lkvm_x86_read_settings,
 };
 
 const struct lkvm_arch_exits lkvm_arch_exits = {
@@ -105,6 +120,7 @@ const struct lkvm_arch_exits lkvm_arch_exits = {
 const struct lkvm_arch_tables lkvm_arch_tables = {
 	.name_table = lkvm_x86_name_table,
 	.add_tables = lkvm_x86_add_tables,
+	.prepare = lkvm_names_prepare,
 };
 
 const struct lkvm_arch_clocks lkvm_arch_clocks = {

@@ -453,7 +453,7 @@ static int lkvm_span_init(struct lkvm_event_type **type)
 	static const struct lkvm_field_spec fields[] = {
 		LKVM_REASON_FIELD,
 		LKVM_INTEGER_FIELD("duration_ns", u64),
-		LKVM_INTEGER_FIELD("guest_rip", u64),
+		LKVM_HEX_FIELD("guest_rip", u64),
 		LKVM_INTEGER_FIELD(SCHEMA_FIELD_VCPU_ID, u32),
 		LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_PID, s32),
 		LKVM_INTEGER_FIELD(SCHEMA_FIELD_VM_TID, s32),
@@ -461,7 +461,7 @@ static int lkvm_span_init(struct lkvm_event_type **type)
 		LKVM_INTEGER_FIELD(SCHEMA_FIELD_EXIT_COUNT, u32),
 		LKVM_INTEGER_FIELD(SCHEMA_FIELD_FLAGS, u16),
 		LKVM_INTEGER_FIELD("runnable_us", u32),
-		LKVM_INTEGER_FIELD("access", u64),
+		LKVM_HEX_FIELD("access", u64),
 	};
 
 	lkvm_span_type = lkvm_event_type_create(SCHEMA_EVENT_SPAN, fields, ARRAY_SIZE(fields));

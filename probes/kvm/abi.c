@@ -16,7 +16,10 @@ static bool lkvm_abi_last_differed;
 static void (*const lkvm_abi_checked_by_loader)(struct kvm_vcpu *) __used = vcpu_load;
 #endif
 
-/* The symbol version of vcpu_load() covers struct kvm_vcpu and all that it points to. */
+/*
+ * The symbol version of vcpu_load() covers struct kvm_vcpu and all that it points to: the VM,
+ * its memory slots, its buses and their devices.
+ */
 static bool lkvm_abi_is_known_to_differ(void)
 {
 	const u32 *address;
@@ -41,7 +44,7 @@ void lkvm_abi_check(void)
 	if (differs)
 		pr_err("the loaded KVM doesn't match the headers that we were built with, so there are no spans and no vCPU rows. Rebuild this module: \"make modules install\", or \"dpkg-reconfigure lttng-kvm-dkms\"\n");
 	WRITE_ONCE(lkvm_abi_last_differed, differs);
-	WRITE_ONCE(lkvm_abi_status, differs ? -ESTALE : 0);
+	smp_store_release(&lkvm_abi_status, differs ? -ESTALE : 0);
 }
 
 void lkvm_abi_reset(void)

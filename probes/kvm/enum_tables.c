@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/bits.h>
+#include <linux/kvm.h>
 
 #include "probes/arch/arch.h"
 #include "probes/kvm/enum_tables.h"
@@ -123,6 +124,62 @@ static int lkvm_enum_tables_bind_by_prefix(const struct lkvm_arch_binder *binder
 	return error;
 }
 
+static int lkvm_enum_tables_bind(const struct lkvm_arch_binder *binder, const char *event,
+				 const struct lkvm_enum_use *wanted)
+{
+	const struct lkvm_event_type *type = lkvm_event_type_find(event);
+	const struct lkvm_field_spec *spec =
+		type ? lkvm_event_type_field(type, wanted->field) : NULL;
+	const struct lkvm_enum_use *other;
+	struct lkvm_enum_use use = *wanted;
+
+	if (!spec || spec->kind != LKVM_FIELD_INTEGER)
+		return 0;
+	use.event = type->name;
+	if (!use.mask)
+		use.mask = U64_MAX >> (64 - BITS_PER_BYTE * spec->size);
+	if (!use.part[0])
+		strscpy(use.part, use.field, sizeof(use.part));
+	for (other = binder->set->uses; other; other = other->next)
+		if (other->event == use.event && !strcmp(other->field, use.field) &&
+		    !strcmp(other->part, use.part) && !other->applies)
+			return 0;
+	return lkvm_enum_set_add_use(binder->set, &use);
+}
+
+static int lkvm_enum_tables_add_fixed(const struct lkvm_arch_binder *binder,
+				      const struct lkvm_fixed_table *tables, unsigned int nr_tables)
+{
+	const struct lkvm_fixed_table *table;
+	int error = 0;
+
+	for (table = tables; !error && table < tables + nr_tables; table++) {
+		struct lkvm_enum_map *map = lkvm_enum_set_new_map(binder->set, table->name);
+		struct lkvm_enum_use use = table->use;
+
+		use.map = map;
+		error = map ? lkvm_enum_map_add_rows(map, table->rows, table->nr_rows) : -ENOMEM;
+		error = error ?: lkvm_enum_tables_bind(binder, table->event, &use);
+	}
+	return error;
+}
+
+static int lkvm_enum_tables_add_slot_flags(const struct lkvm_arch_binder *binder)
+{
+	/* The values are KVM's ABI. Older headers lack the last. */
+	static const struct lkvm_enum_row flags[] = {
+		{ KVM_MEM_LOG_DIRTY_PAGES, "KVM_MEM_LOG_DIRTY_PAGES" },
+		{ KVM_MEM_READONLY, "KVM_MEM_READONLY" },
+		{ BIT(2), "KVM_MEM_GUEST_MEMFD" },
+	};
+	static const struct lkvm_fixed_table table = { "kvm_memslot_flags",
+						       LKVM_ROWS(flags),
+						       SCHEMA_EVENT_MEMSLOT,
+						       { .field = "flags", .is_flags = true } };
+
+	return lkvm_enum_tables_add_fixed(binder, &table, 1);
+}
+
 static int lkvm_enum_tables_add_halts(struct lkvm_enum_set *set,
 				      const struct lkvm_enum_map *reasons)
 {
@@ -176,8 +233,8 @@ int lkvm_enum_tables_finish(struct lkvm_enum_set *set, const struct list_head *e
 			    const struct lkvm_enum_map **reasons)
 {
 	const struct arch_context context = {
-		.binder = { set, lkvm_enum_tables_bind_exit_field,
-			    lkvm_enum_tables_bind_by_prefix },
+		.binder = { set, lkvm_enum_tables_bind_exit_field, lkvm_enum_tables_bind_by_prefix,
+			    lkvm_enum_tables_bind, lkvm_enum_tables_add_fixed },
 		.events = events,
 		.exit = exit,
 	};
@@ -186,6 +243,7 @@ int lkvm_enum_tables_finish(struct lkvm_enum_set *set, const struct list_head *e
 	*reasons = NULL;
 	error = lkvm_arch_tables.add_tables(&context.binder, reasons)
 			?: lkvm_enum_tables_add_flags(set);
+	error = error ?: lkvm_enum_tables_add_slot_flags(&context.binder);
 	if (error)
 		return error;
 	if (!*reasons || !(*reasons)->nr_rows) {

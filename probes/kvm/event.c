@@ -70,6 +70,25 @@ static enum lkvm_event_role lkvm_event_find_role(struct lkvm_event *event,
 	return LKVM_ROLE_EXIT;
 }
 
+/* The kernel doesn't say which fields are addresses, ports or registers, but their names do. */
+static bool lkvm_event_is_hex(const struct lkvm_field_spec *field)
+{
+	static const char *const endings[] = { "rip", "pc",  "gpa",  "gva",	"hva",
+					       "gfn", "pfn", "addr", "address", "ipa" };
+	static const char *const names[] = { "port", "ecx", "msr",   "function", "vmcb",  "r0",
+					     "hsr",  "esr", "hxfar", "far",	 "stval", "htval" };
+	size_t length = strlen(field->name);
+	unsigned int i;
+
+	if (field->kind != LKVM_FIELD_INTEGER || field->is_signed)
+		return false;
+	for (i = 0; i < ARRAY_SIZE(endings); i++)
+		if (length >= strlen(endings[i]) &&
+		    !strcmp(field->name + length - strlen(endings[i]), endings[i]))
+			return true;
+	return match_string(names, ARRAY_SIZE(names), field->name) >= 0;
+}
+
 /* The order of our fields is the order in which lkvm_record_hit() writes them. */
 static struct lkvm_event_type *lkvm_event_describe(struct lkvm_event *event,
 						   struct trace_event_call *call)
@@ -77,7 +96,10 @@ static struct lkvm_event_type *lkvm_event_describe(struct lkvm_event *event,
 	struct lkvm_field_spec fields[LKVM_EVENT_MAX_FIELDS];
 	unsigned int count = lkvm_layout_init(&event->layout, call, fields);
 	char name[2 * LKVM_EVENT_NAME_SIZE];
+	unsigned int i;
 
+	for (i = 0; i < count; i++)
+		fields[i].is_hex = lkvm_event_is_hex(&fields[i]);
 	event->nr_kernel_fields = count;
 	if (!strcmp(event->name, LKVM_COMPAT_DOUBTFUL_EVENT))
 		event->doubtful = lkvm_layout_find(call, LKVM_COMPAT_DOUBTFUL_FIELD);

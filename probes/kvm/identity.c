@@ -3,6 +3,7 @@
 #include <linux/siphash.h>
 
 #include "probes/kvm/identity.h"
+#include "probes/kvm/newcomers.h"
 #include "schema.h"
 
 DEFINE_PER_CPU(struct lkvm_identity_cache, lkvm_identity_cache);
@@ -23,7 +24,11 @@ u32 lkvm_identity_vm_id(const struct kvm *kvm)
 
 void lkvm_identity_fill_cache(const struct kvm *kvm)
 {
+	u32 vm_id = lkvm_identity_vm_id(kvm);
+
 	lockdep_assert_preemption_disabled();
-	__this_cpu_write(lkvm_identity_cache.vm_id, lkvm_identity_vm_id(kvm));
+	__this_cpu_write(lkvm_identity_cache.vm_id, vm_id);
 	__this_cpu_write(lkvm_identity_cache.kvm, kvm);
+	__this_cpu_write(lkvm_identity_cache.pid, current->tgid);
+	lkvm_newcomers_note(vm_id);
 }

@@ -11,6 +11,7 @@
 struct lkvm_identity_cache {
 	const struct kvm *kvm; /* compared, and never followed */
 	u32 vm_id;
+	pid_t pid;
 };
 
 DECLARE_PER_CPU(struct lkvm_identity_cache, lkvm_identity_cache);
@@ -27,13 +28,17 @@ void lkvm_identity_fill_cache(const struct kvm *kvm);
 /*
  * The same, for an entry or an exit. An id depends only on the address, so the cache is never
  * stale. No interrupt fires these two events, so with preemption off it has one user.
+ *
+ * Filling the cache is also when a new VM is noticed. That one may have the address of a dead one,
+ * so the process is compared too.
  */
 static __always_inline u32 lkvm_identity_cached_vm_id(const struct kvm_vcpu *vcpu)
 {
 	u32 vm_id;
 
 	lkvm_compat_probe_preempt_disable();
-	if (unlikely(__this_cpu_read(lkvm_identity_cache.kvm) != vcpu->kvm))
+	if (unlikely(__this_cpu_read(lkvm_identity_cache.kvm) != vcpu->kvm ||
+		     __this_cpu_read(lkvm_identity_cache.pid) != current->tgid))
 		lkvm_identity_fill_cache(vcpu->kvm);
 	vm_id = __this_cpu_read(lkvm_identity_cache.vm_id);
 	lkvm_compat_probe_preempt_enable();

@@ -14,7 +14,7 @@
  * Two more raw spinlocks are taken inside probes, by tasks only, and no lock of ours under them:
  *
  *   lkvm_armed_lock             which events are armed, and what each tracing session was told
- *   lkvm_vcpu_rows_lock         requests for the vCPUs' rows
+ *   lkvm_worker_lock            requests for the rows of VMs and vCPUs
  *
  * Two rules follow. The proxies' callback and the hotplug callbacks run under the kernel's locks,
  * so they may neither take the first two mutexes nor wait for arming's worker, which takes the

@@ -21,11 +21,10 @@
 /* Somebody waits for the walk, and any user can open descriptors without end. */
 #define MAX_DESCRIPTORS (1 << 23)
 #define MAX_VCPUS 16384
-#define MAX_VCPUS_OF_PROCESS 4096
 
 struct walk {
-	lkvm_vcpu_visitor *visit;
-	void *argument;
+	const struct lkvm_vcpu_visitor *visitor;
+	bool must_pause;
 	/* Where the next step begins. */
 	int pid;
 	unsigned int descriptor;
@@ -61,16 +60,16 @@ static bool lkvm_vcpus_step_in_table(struct walk *walk, struct task_struct *thre
 		walk->nr_vcpus_of_process = 0;
 	}
 	end = min(walk->end, table->max_fds);
-	for (; left && walk->descriptor < end; left--, walk->descriptor++) {
+	for (; left && !walk->must_pause && walk->descriptor < end; left--, walk->descriptor++) {
 		struct kvm_vcpu *vcpu =
 			lkvm_vcpus_of_file(rcu_dereference(table->fd[walk->descriptor]));
 
 		if (!vcpu || vcpu->kvm->mm != thread->mm)
 			continue;
-		if (++walk->nr_vcpus_of_process > MAX_VCPUS_OF_PROCESS ||
+		if (++walk->nr_vcpus_of_process > LKVM_MAX_VCPUS_OF_PROCESS ||
 		    ++walk->nr_vcpus > MAX_VCPUS)
 			goto cut_short;
-		walk->visit(vcpu, thread->tgid, walk->argument);
+		walk->must_pause = walk->visitor->visit(vcpu, thread, walk->visitor->argument);
 	}
 	return walk->descriptor < end;
 
@@ -108,6 +107,8 @@ static bool lkvm_vcpus_step(struct walk *walk)
 	struct pid *pid = idr_get_next(&init_pid_ns.idr, &walk->pid);
 	struct task_struct *process = pid_task(pid, PIDTYPE_TGID);
 
+	if (walk->visitor->only_pid && walk->pid != walk->visitor->only_pid)
+		return false;
 	if (walk->pid != wanted)
 		walk->descriptor = 0;
 	if (!process || !lkvm_vcpus_step_in_process(walk, process)) {
@@ -117,9 +118,9 @@ static bool lkvm_vcpus_step(struct walk *walk)
 	return pid;
 }
 
-int lkvm_vcpus_visit(lkvm_vcpu_visitor *visitor, void *argument)
+int lkvm_vcpus_visit(const struct lkvm_vcpu_visitor *visitor)
 {
-	struct walk walk = { .visit = visitor, .argument = argument };
+	struct walk walk = { .visitor = visitor, .pid = visitor->only_pid };
 	bool has_more;
 	int error;
 
@@ -129,6 +130,9 @@ int lkvm_vcpus_visit(lkvm_vcpu_visitor *visitor, void *argument)
 		error = lkvm_abi_error();
 		has_more = !error && lkvm_vcpus_step(&walk);
 		rcu_read_unlock();
+		if (walk.must_pause)
+			visitor->pause(visitor->argument);
+		walk.must_pause = false;
 	} while (has_more);
 	if (error)
 		return error == -ENOENT ? 0 : error;

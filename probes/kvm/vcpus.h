@@ -5,13 +5,26 @@
 
 #include <linux/types.h>
 
-struct kvm_vcpu;
+#define LKVM_MAX_VCPUS_OF_PROCESS 4096
 
-/* Called under RCU and a spinlock, once for each descriptor that a VM's own process has open. */
-typedef void lkvm_vcpu_visitor(struct kvm_vcpu *vcpu, pid_t pid, void *argument);
+struct kvm_vcpu;
+struct task_struct;
+
+struct lkvm_vcpu_visitor {
+	/*
+	 * Called under RCU and spinlocks, once for each descriptor that a VM's own process has
+	 * open. `thread` is a live one of that process. Returns true to have `pause` called next.
+	 */
+	bool (*visit)(struct kvm_vcpu *vcpu, struct task_struct *thread, void *argument);
+	/* Called with no lock held, so it may sleep, and the vCPU may be gone. */
+	void (*pause)(void *argument);
+	void *argument;
+	/* The one process to look in, or 0 for all. */
+	pid_t only_pid;
+};
 
 /* May sleep. Returns 0, or an error that says why some vCPUs may have been left out. */
-int lkvm_vcpus_visit(lkvm_vcpu_visitor *visit, void *argument);
+int lkvm_vcpus_visit(const struct lkvm_vcpu_visitor *visitor);
 
 /* What the vCPU is doing at this instant: one of SCHEMA_STATE_*. */
 const char *lkvm_vcpu_state(struct kvm_vcpu *vcpu);

@@ -19,7 +19,7 @@ static void lkvm_event_type_describe_field(struct lkvm_event_field *field,
 	field->integer.size = BITS_PER_BYTE * (spec->element_size ?: spec->size);
 	field->integer.alignment = BITS_PER_BYTE;
 	field->integer.signedness = spec->is_signed;
-	field->integer.base = 10;
+	field->integer.base = spec->is_hex ? 16 : 10;
 	field->desc.type = &field->integer.parent;
 
 	if (spec->kind == LKVM_FIELD_ARRAY) {

@@ -26,12 +26,17 @@ struct lkvm_field_spec {
 	u8 kind;
 	u8 element_size;
 	bool is_signed;
+	bool is_hex; /* how readers show it */
 };
 
 #define LKVM_INTEGER_FIELD(field, type)                                          \
 	{                                                                        \
 		.name = field, .size = sizeof(type), .kind = LKVM_FIELD_INTEGER, \
 		.is_signed = is_signed_type(type)                                \
+	}
+#define LKVM_HEX_FIELD(field, type)                                                             \
+	{                                                                                       \
+		.name = field, .size = sizeof(type), .kind = LKVM_FIELD_INTEGER, .is_hex = true \
 	}
 #define LKVM_STRING_FIELD(field)                         \
 	{                                                \
