@@ -3,7 +3,8 @@
 
 FUZZ_SECONDS ?= 600
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
-FUZZ_PARSERS := $(wildcard tables/*.c $(addprefix analyzer/,$(foreach folder,base output trace kvm \
+FUZZ_PARSERS := statedump/vm_name.c \
+	$(wildcard tables/*.c $(addprefix analyzer/,$(foreach folder,base output trace kvm \
 	model analysis,$(folder)/*.c $(folder)/*/*.c)))
 FUZZ_CFLAGS := -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
 	-fprofile-instr-generate -fcoverage-mapping
@@ -26,7 +27,8 @@ $(BUILD)/fuzz-%: tests/fuzz/%.c $(BUILD)/libparsers.a
 	@echo "  LD      $@"
 	@$(CC) $(TOOLS_CFLAGS) -I. $(CFLAGS) -fsanitize=fuzzer -no-pie -o $@ $^ $(TOOLS_LIBS)
 
-$(BUILD)/tables/%.o: tables/%.c $(wildcard tables/*.h)
+FUZZ_MODULE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out analyzer/%,$(FUZZ_PARSERS)))
+$(FUZZ_MODULE_OBJECTS): $(BUILD)/%.o: %.c $(wildcard tables/*.h) statedump/vm_name.h
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
 	@$(CC) -I. $(CFLAGS) -c -o $@ $<

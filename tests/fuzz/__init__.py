@@ -11,6 +11,7 @@ from tracegen.symbols import kallsyms, system_map, vmlinux
 # Each fuzzer, and the sources whose coverage it reports.
 FUZZERS = {
     "formats": ["tables"],
+    "vm_name": ["statedump/vm_name.c"],
     "metadata": ["analyzer/trace/ctf/tsdl.c", "analyzer/trace/ctf/metadata.c"],
     "stream": ["analyzer/trace/ctf/stream.c", "analyzer/trace/ctf/read.c",
                "analyzer/trace/feed.c", "analyzer/trace/pause.c", "analyzer/model"],
@@ -69,6 +70,8 @@ def prepare(folder: Path) -> dict[str, list[bytes]]:
              b"uint16_t s[n]; string { encoding = UTF8; } t; }; }; // end\n")
     return {
         "formats": FORMATS,
+        "vm_name": [b"qemu\0-name\0guest=a,,b,debug-threads=on\0-S\0", b"fc\0--id\0a-1\0--id=b\0",
+                    b"vmm\0--name=" + "居".encode() * 90 + b"\0"],
         "metadata": [packets, text[:text.index(b"\nevent {")] + extra],
         "stream": [(folder / "trace/kernel/kvm_0").read_bytes()],
         "times": [b"1.5ms", b"2026-01-31T12:00:00.5Z", b"1700000000000000000", b".25h"],

@@ -13,8 +13,8 @@ payload_flags_x86 := -mgeneral-regs-only -fcf-protection=none
 payload_flags_arm64 := -mgeneral-regs-only -mstrict-align
 payload_flags_riscv := -mno-relax
 
-$(OUT): main.c options.c pool.c report.c stats.c vcpu.c payload.c $(arch).c $(wildcard *.h) \
-		Makefile
+$(OUT): devices.c main.c options.c pool.c report.c stats.c vcpu.c payload.c $(arch).c \
+		$(wildcard *.h) Makefile
 	mkdir -p $(@D)
 	$(CC) $(flags) $(payload_flags) $(payload_flags_$(arch)) -static -pthread \
 		-o $@ $(filter %.c,$^)

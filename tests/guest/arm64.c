@@ -111,6 +111,24 @@ static void set_register(struct vcpu *vcpu, uint64_t index, uint64_t value)
 	KVM(vcpu->fd, KVM_SET_ONE_REG, &reg);
 }
 
+/* A GICv3, at the addresses of QEMU's `virt` machine. It must follow the VM's last vCPU. */
+static void add_gic(struct vm *vm)
+{
+	struct kvm_create_device gic = { .type = KVM_DEV_TYPE_ARM_VGIC_V3 };
+	uint64_t distributor = 0x8000000, redistributors = 0x80a0000;
+	const struct kvm_device_attr steps[] = {
+		{ 0, KVM_DEV_ARM_VGIC_GRP_ADDR, KVM_VGIC_V3_ADDR_TYPE_DIST,
+		  (uintptr_t)&distributor },
+		{ 0, KVM_DEV_ARM_VGIC_GRP_ADDR, KVM_VGIC_V3_ADDR_TYPE_REDIST,
+		  (uintptr_t)&redistributors },
+		{ 0, KVM_DEV_ARM_VGIC_GRP_CTRL, KVM_DEV_ARM_VGIC_CTRL_INIT, 0 },
+	};
+
+	KVM(vm->fd, KVM_CREATE_DEVICE, &gic);
+	for (size_t i = 0; i < sizeof(steps) / sizeof(*steps); i++)
+		KVM(gic.fd, KVM_SET_DEVICE_ATTR, &steps[i]);
+}
+
 void arch_vcpu_init(struct vcpu *vcpu, int kvm)
 {
 	struct kvm_vcpu_init init;
@@ -124,6 +142,8 @@ void arch_vcpu_init(struct vcpu *vcpu, int kvm)
 	set_register(vcpu, KVM_REG_ARM_CORE_REG(sp_el1), vcpu->mailbox_address + GUEST_PAGE);
 	set_register(vcpu, KVM_REG_ARM_CORE_REG(regs.regs[0]), vcpu->mailbox_address);
 	set_register(vcpu, KVM_REG_ARM_CORE_REG(regs.regs[1]), vcpu->mmio_address);
+	if (options.devices && (vcpu->index + 1) % options.vcpus == 0)
+		add_gic(vcpu->vm);
 }
 
 void arch_end_halt(struct vcpu *vcpu)

@@ -18,12 +18,12 @@ struct list {
 
 struct options {
 	uint64_t wanted[OP_COUNT];
-	uint64_t vms, vcpus, rounds, migrate, pool;
+	uint64_t vms, vcpus, rounds, migrate, pool, slots;
 	uint64_t pause_ms, spin_ms, delay_ms, halt_us, poll_ns;
 	uint64_t readings, tsc_offset, tsc_step;
 	struct list ids, pin;
 	const char *comm, *name, *sync, *until;
-	bool fail_entry, suspend, emulate;
+	bool fail_entry, suspend, emulate, devices;
 };
 
 struct vm {
@@ -84,6 +84,10 @@ void vcpu_init(struct vcpu *vcpu, int kvm, struct vm *vm, unsigned int slot);
 void vcpu_warm_up(struct vcpu *vcpu);
 void vcpu_run_round(struct vcpu *vcpu, uint64_t round);
 void vcpu_fail_entry(struct vcpu *vcpu);
+
+/* devices.c */
+void devices_add_slots(struct vm *vm);
+void devices_add(struct vm *vm);
 
 /* pool.c */
 void pool_start(struct vcpu *vcpu);

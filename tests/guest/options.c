@@ -59,6 +59,8 @@ static const struct flag {
 	{ "--tsc-offset", NUMBER, &options.tsc_offset, "x86: the TSC offset at the start" },
 	{ "--tsc-step", NUMBER, &options.tsc_step, "x86: added to it between rounds" },
 	{ "--fail-entry", SWITCH, &options.fail_entry, "VMX: end with a failed entry" },
+	{ "--slots", NUMBER, &options.slots, "more memory slots, of a page each" },
+	{ "--devices", SWITCH, &options.devices, "devices in the kernel; x86: no C-state exits" },
 	{ "--comm", TEXT, &options.comm, "the process's name" },
 	{ "-name", TEXT, &options.name, "only shows in the command line, as QEMU's does" },
 	{ 0 },
@@ -69,6 +71,7 @@ static void usage(void)
 	static const char *const values[] = { "N", "N,...", "TEXT", "" };
 
 	puts("Causes exits on each vCPU, and prints the guest's own counts as JSON.");
+	puts("Arguments after -- are ignored.");
 	for (const struct flag *flag = flags; flag->name; flag++)
 		printf("  %-12s %-5s  %s\n", flag->name, values[flag->kind], flag->help);
 }
@@ -121,7 +124,7 @@ static void check(void)
 
 void options_parse(int argc, char **argv)
 {
-	for (int i = 1; i < argc; i++) {
+	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
 		const struct flag *flag = flags;
 
 		if (!strcmp(argv[i], "--help")) {

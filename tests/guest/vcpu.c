@@ -66,6 +66,9 @@ void vm_init(struct vm *vm, int kvm, unsigned int index)
 	arch_vm_init(vm);
 	region.userspace_addr = (uintptr_t)vm->ram;
 	KVM(vm->fd, KVM_SET_USER_MEMORY_REGION, &region);
+	devices_add_slots(vm);
+	if (options.devices)
+		devices_add(vm);
 	if (options.poll_ns)
 		KVM(vm->fd, KVM_ENABLE_CAP, &poll);
 }

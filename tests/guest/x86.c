@@ -147,8 +147,16 @@ void arch_vm_init(struct vm *vm)
 	if (arch_isa() == &svm)
 		vm->ram[guest_address(hypercall_instruction) + 2] = (char)0xd9; /* vmmcall */
 	KVM(vm->fd, KVM_SET_TSS_ADDR, TSS_ADDRESS);
-	if (options.halt_us)
+	if (options.halt_us || options.devices)
 		KVM(vm->fd, KVM_CREATE_IRQCHIP, 0);
+	if (options.devices) {
+		struct kvm_pit_config pit = { .flags = KVM_PIT_SPEAKER_DUMMY };
+		struct kvm_enable_cap exits = { .cap = KVM_CAP_X86_DISABLE_EXITS,
+						.args = { KVM_X86_DISABLE_EXITS_CSTATE } };
+
+		KVM(vm->fd, KVM_CREATE_PIT2, &pit);
+		KVM(vm->fd, KVM_ENABLE_CAP, &exits);
+	}
 }
 
 static void set_cpuid(struct vcpu *vcpu, int kvm)

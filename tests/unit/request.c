@@ -20,6 +20,8 @@ int main(void)
 		if (kind == LKVM_REQUEST_FACT)
 			printf("%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%s\t%s\n", fact.recording,
 			       fact.vm_pid, fact.number, fact.key, fact.text);
+		else if (kind == LKVM_REQUEST_VMS)
+			puts("vms");
 		else
 			puts(kind == LKVM_REQUEST_VCPUS ? "vcpus" : "invalid");
 		free(line);

@@ -12,8 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 # docs/schema.md's grammar.
 FACT = re.compile(rb"fact (\d+) (\d+) (\d+) ([a-z0-9._-]{1,31})(?: ([^\0-\x1f\x7f]{0,511}))?\n?")
 LONGEST = b"fact %d %d %d %s %s\n" % (2**64 - 1, 2**31 - 1, 2**64 - 1, b"k" * 31, b"t" * 511)
-GOOD = [b"vcpus", b"vcpus\n", b"fact 0 0 0 end", b"fact 1 2 3 cpu.quota 77\n", b"fact 1 2 3 a ",
-        "fact 1 2 3 cgroup /a b/居".encode(), LONGEST]
+GOOD = [b"vcpus", b"vcpus\n", b"vms", b"fact 0 0 0 end", b"fact 1 2 3 cpu.quota 77\n",
+        b"fact 1 2 3 a ", "fact 1 2 3 cgroup /a b/居".encode(), LONGEST]
 BAD = [b"", b"\n", b"vcpu", b"vcpus ", b"vcpus\n\n", b"vcpus\0", b"fact", b"fact 1 2 3",
        b"fact 1 2 3 ", b"fact  1 2 3 a", b"fact -1 2 3 a", b"fact +1 2 3 a", b"fact 0x1 2 3 a",
        b"fact %d 2 3 a" % 2**64, b"fact 1 %d 3 a" % 2**31, b"fact 1 2 %d a" % 10**20,
@@ -38,8 +38,8 @@ def parse(tmp_path_factory):
 
 
 def expected(line):
-    if line in (b"vcpus", b"vcpus\n"):
-        return b"vcpus"
+    if line in (b"vcpus", b"vcpus\n", b"vms", b"vms\n"):
+        return line.strip()
     if match := FACT.fullmatch(line):
         recording, pid, number = map(int, match.groups()[:3])
         if max(recording, number) < 2**64 and pid < 2**31:

@@ -37,16 +37,20 @@ def load_with_failure(host, folder, site, call):
         folder.mkdir()
         recorded = Scratch(host, folder).record(f"""
             session trace
-            channel all kvm_x86_exit,vmexit_span,{MIRRORED},kvm_statedump_gap
+            channel all kvm_x86_exit,vmexit_span,{MIRRORED},kvm_statedump_gap,kvm_statedump_vm
             lttng start
             echo vcpus | dd of=/dev/lttng-kvm conv=nocreat status=none || :
-            guest counts --cpuid 9 --port-read 5
+            start_guest counts --cpuid 9 --port-read 5 -name web01
+            run_round counts 1
+            echo vms | dd of=/dev/lttng-kvm conv=nocreat status=none || :
+            end_guest counts
         """)
         trace = recorded.trace("trace")
         if not trace.of("kvm_statedump_gap"):
             for event in ("kvm_x86_exit", "vmexit_span"):
                 assert_counted(trace, event, recorded.guest("counts"))
             assert len(trace.of(MIRRORED)) >= 5
+            assert {row["name"] for row in trace.of("kvm_statedump_vm")} == {"web01"}
     struck = f"injected a failure at {site}" in host.dmesg()
     if struck:
         reload(host)
