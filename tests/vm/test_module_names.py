@@ -261,7 +261,7 @@ def test_each_snapshot_and_a_relayed_trace_name_the_vm(host, tmp_path):
                              "tcp://127.0.0.1:5343", "-L", "tcp://127.0.0.1:5344", "-o",
                              f"{scratch.remote}/relayed"])
         with running(host, relayd):
-            host.wait_until(f"grep -q ':{5343:X} ' /proc/net/tcp")
+            host.wait_until(f"[ $(grep -cE ':({5342:X}|{5343:X}) \\S+ 0A' /proc/net/tcp) = 2 ]")
             host.run("lttng-kvm record --url net://127.0.0.1 --duration 1s")
     scratch.record("")
     traces = [Trace(path, lossy=True)
