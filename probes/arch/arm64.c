@@ -6,7 +6,7 @@
 #include "compat/kvm.h"
 #include "probes/arch/arch.h"
 #include "probes/arch/arm64.h"
-#include "probes/arch/names/names.h"
+#include "probes/arch/names.h"
 #include "schema.h"
 
 static const char *lkvm_arm64_isa_name(void)

@@ -4,7 +4,7 @@
 
 #include "compat/kvm.h"
 #include "probes/arch/arch.h"
-#include "probes/arch/names/names.h"
+#include "probes/arch/names.h"
 #include "probes/arch/x86.h"
 #include "schema.h"
 

@@ -4,7 +4,7 @@
 #include <asm/esr.h>
 #include <asm/sysreg.h>
 
-#include "probes/arch/names/names.h"
+#include "probes/arch/names.h"
 #include "schema.h"
 
 #include "header_names.inc"

@@ -2,7 +2,7 @@
 #include <asm/apicdef.h>
 
 #include "compat/kvm.h"
-#include "probes/arch/names/names.h"
+#include "probes/arch/names.h"
 #include "probes/arch/x86.h"
 #include "probes/kernel/symbols.h"
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /* An architecture's tables that no print format has: of registers, calls and faults. */
-#ifndef LTTNG_KVM_PROBES_ARCH_NAMES_NAMES_H
-#define LTTNG_KVM_PROBES_ARCH_NAMES_NAMES_H
+#ifndef LTTNG_KVM_PROBES_ARCH_NAMES_H
+#define LTTNG_KVM_PROBES_ARCH_NAMES_H
 
 #include "probes/arch/arch.h"
 
@@ -10,7 +10,7 @@
 #define LKVM_ROW(name) { name, #name }
 /* clang-format on */
 
-/* Defined by ARCH_names.c, for ARCH.c to call. Returns 0 or an error. */
+/* Defined by names/ARCH_names.c, for ARCH.c to call. Returns 0 or an error. */
 int lkvm_names_add(const struct lkvm_arch_binder *binder);
 /* x86 only: its lkvm_arch_tables.prepare. */
 void lkvm_names_prepare(void);
