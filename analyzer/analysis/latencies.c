@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/latencies.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 
 #define MAX_NOTES 65536
@@ -210,7 +212,11 @@ bool latencies_check(const struct report *report, GError **err)
 
 	if (!model_require_guests(report->analysis.model, err))
 		return false;
-	interrupts_warn(state->interrupts);
+	interrupts_finish(state->interrupts);
+	if (state->no_vcpu)
+		warning("%" PRIu64
+			" interrupts are in no row, as the trace shows their VM but not their vCPU. '--by vm' counts them",
+			state->no_vcpu);
 	warn_of_doubts(report);
 	return true;
 }

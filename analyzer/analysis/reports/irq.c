@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Interrupts, by number: how many a guest took, and how long after they were raised. */
-#include <inttypes.h>
-
 #include "analysis/latencies.h"
 
 /* A tally's id has the source above the number, as a vector can mean another on each vCPU. */
@@ -39,7 +37,6 @@ static void start(struct report *report)
 static bool check(const struct analysis *analysis, GError **err)
 {
 	const struct report *report = (const struct report *)analysis;
-	const struct latencies *state = report->state;
 	const struct model *model = analysis->model;
 	g_autoptr(GPtrArray) unmet = needs_unmet(needs, NEED_REQUIRED, model);
 	g_autofree char *raises = needs_text(needs, NEED_ONE_OF);
@@ -59,10 +56,6 @@ static bool check(const struct analysis *analysis, GError **err)
 			err,
 			"the irq report needs %s, which were not recorded. Record with 'lttng-kvm record --irq'",
 			pair);
-	if (state->no_vcpu)
-		warning("%" PRIu64
-			" interrupts are in no row, as the trace shows their VM but not their vCPU. '--by vm' counts them",
-			state->no_vcpu);
 	return latencies_check(report, err);
 }
 

@@ -190,14 +190,11 @@ static void warn_of_open(const struct interrupts *interrupts)
 static void warn_of_interrupts(const struct interrupts *interrupts)
 {
 	const struct model *model = interrupts->model;
-	uint64_t ownerless = interrupts->ownerless;
 
-	for (const GList *l = interrupts->loose.head; l; l = l->next)
-		ownerless += raise_is_ownerless(interrupts, l->data);
-	if (ownerless)
+	if (interrupts->ownerless)
 		warning("%" PRIu64
 			" interrupts are in no row: they were raised from outside any VM's process, and the trace doesn't show for which VM",
-			ownerless);
+			interrupts->ownerless);
 	if (interrupts->unraised)
 		warning("%" PRIu64
 			" interrupts are not timed: the trace shows them being injected, but not when they were raised",
@@ -216,8 +213,10 @@ static void warn_of_interrupts(const struct interrupts *interrupts)
 		warning("on arm64, KVM has no event for IPIs and MSIs, so they are not counted. The others are timed until their vCPU is in the guest");
 }
 
-void interrupts_warn(const struct interrupts *interrupts)
+void interrupts_finish(struct interrupts *interrupts)
 {
+	while (interrupts->loose.head)
+		pending_give_up(interrupts);
 	warn_of_open(interrupts);
 	if (interrupts->observer.interrupt)
 		warn_of_interrupts(interrupts);

@@ -61,8 +61,11 @@ struct interrupt_observer {
 struct interrupts *interrupts_follow(struct model *model,
 				     const struct interrupt_observer *observer);
 void interrupts_destroy(struct interrupts *interrupts);
-/* After model_finish(): warns of what the observer was not given, or was given untimed. */
-void interrupts_warn(const struct interrupts *interrupts);
+/*
+ * After model_finish(): gives the observer the interrupts of which only the VM is known. Warns of
+ * what it was not given, or was given untimed.
+ */
+void interrupts_finish(struct interrupts *interrupts);
 /* Whether the trace has an event that shows interrupts being raised. */
 bool interrupts_are_recorded(const struct model *model);
 

@@ -32,7 +32,7 @@ void raise_deliver(struct interrupts *interrupts, struct raise *raise, int64_t n
 				       .source = raise->source,
 				       .coalesced = raise->coalesced };
 
-	if (observer->interrupt && !raise->counted &&
+	if (observer->interrupt &&
 	    model_selects_at(interrupts->model, vcpu, raise->time)) {
 		interrupt.latency =
 			latency_of(interrupts, vcpu, raise->untimed ? NULL : &raise->delay, now);
@@ -42,13 +42,6 @@ void raise_deliver(struct interrupts *interrupts, struct raise *raise, int64_t n
 		observer->interrupt(observer->data, &interrupt);
 	}
 	raise_free(interrupts, raise);
-}
-
-bool raise_is_ownerless(const struct interrupts *interrupts, const struct raise *raise)
-{
-	const struct model_private *p = interrupts->model->private;
-
-	return !raise->target && !raise->counted && raise->time >= p->from && raise->time <= p->to;
 }
 
 struct raise *pending_find(const struct target *target, uint32_t number)
@@ -75,7 +68,7 @@ struct raise *pending_add(struct interrupts *interrupts, struct target *target, 
 	if (earlier && !earlier->may_be_taken &&
 	    entries_were_recorded(interrupts, target->vcpu, earlier->time) &&
 	    !loss_between(&interrupts->model->loss, earlier->time, raise->time)) {
-		earlier->coalesced += !raise->counted;
+		earlier->coalesced++;
 		raise_free(interrupts, raise);
 		return NULL;
 	}
@@ -88,19 +81,36 @@ struct raise *pending_add(struct interrupts *interrupts, struct target *target, 
 	return raise;
 }
 
+void pending_give_up(struct interrupts *interrupts)
+{
+	const struct interrupt_observer *observer = &interrupts->observer;
+	const struct model_private *p = interrupts->model->private;
+	struct raise *raise = g_queue_pop_head_link(&interrupts->loose)->data;
+	bool selected = observer->interrupt && raise->time >= p->from && raise->time <= p->to;
+	struct interrupt interrupt = {
+		.latency = { .vcpu = raise->of_vm, .time = raise->time, .sender = raise->sender },
+		.only_vm = true,
+		.number = raise->number,
+		.source = raise->source,
+	};
+
+	raise->link.data = NULL;
+	if (raise->target)
+		return;
+	/* An injection counts it on x86. arm64 has none, so there the VM is all that is known. */
+	if (!raise->of_vm || raise->vcpu_id != IRQ_ANY_VCPU)
+		interrupts->ownerless += selected;
+	else if (selected && filter_selects(&p->filter, raise->of_vm->pid, -1))
+		observer->interrupt(observer->data, &interrupt);
+	raise_free(interrupts, raise);
+}
+
 void pending_loosen(struct interrupts *interrupts, struct raise *raise)
 {
-	struct raise *oldest;
-
 	raise->link.data = raise;
 	g_queue_push_tail_link(&interrupts->loose, &raise->link);
-	if (interrupts->loose.length <= MAX_LOOSE)
-		return;
-	oldest = g_queue_pop_head_link(&interrupts->loose)->data;
-	oldest->link.data = NULL;
-	interrupts->ownerless += raise_is_ownerless(interrupts, oldest);
-	if (!oldest->target)
-		raise_free(interrupts, oldest);
+	if (interrupts->loose.length > MAX_LOOSE)
+		pending_give_up(interrupts);
 }
 
 static bool fits(const struct raise *raise, const struct vcpu *vcpu, uint32_t number, bool owned)

@@ -25,8 +25,7 @@ struct raise {
 	struct comm sender;
 	uint64_t coalesced;
 	struct target *target; /* NULL while its vCPU is unknown */
-	const struct vm *vm; /* until then; may be NULL */
-	bool counted; /* the observer has had it, with only its VM */
+	const struct vcpu *of_vm; /* until then, any of its VM's; may be NULL */
 	struct delay delay;
 	bool posted, injected;
 	bool untimed; /* it was raised at some time before `time` */
@@ -146,8 +145,8 @@ bool pending_is_taken(const struct interrupts *interrupts, const struct raise *r
 void pending_enter(struct interrupts *interrupts, struct target *target, int64_t now);
 /* Hands it to the observer, and frees it. */
 void raise_deliver(struct interrupts *interrupts, struct raise *raise, int64_t now);
-/* Whether it is within the filter's times, and no VM has been found for it. */
-bool raise_is_ownerless(const struct interrupts *interrupts, const struct raise *raise);
+/* Stops waiting for a vCPU to claim the oldest loose raise. */
+void pending_give_up(struct interrupts *interrupts);
 void raise_free(struct interrupts *interrupts, struct raise *raise);
 
 /* timers.c */

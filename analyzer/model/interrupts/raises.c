@@ -156,22 +156,6 @@ static void deliver_if_running(struct interrupts *interrupts, struct raise *rais
 		raise_deliver(interrupts, raise, now);
 }
 
-static void deliver_to_vm(struct interrupts *interrupts, const struct vcpu *any,
-			  const struct raise *raise)
-{
-	const struct model_private *p = interrupts->model->private;
-	struct interrupt interrupt = {
-		.latency = { .vcpu = any, .time = raise->time, .sender = raise->sender },
-		.only_vm = true,
-		.number = raise->number,
-		.source = raise->source,
-	};
-
-	if (interrupts->observer.interrupt && raise->time >= p->from && raise->time <= p->to &&
-	    filter_selects(&p->filter, any->pid, -1))
-		interrupts->observer.interrupt(interrupts->observer.data, &interrupt);
-}
-
 static void take_raise(struct interrupts *interrupts, struct cpu_context *context,
 		       const struct irq_report *report, const struct sender *sender,
 		       const struct vcpu *vcpu, const struct vcpu *of_vm, int64_t now)
@@ -182,12 +166,7 @@ static void take_raise(struct interrupts *interrupts, struct cpu_context *contex
 	raise->source = report->source ?: take_announcement(context, sender, report, now);
 	context->latest = (struct latest_raise){ now, report->number, target };
 	if (!target) {
-		/* arm64 has no later event that could tell its vCPU. */
-		if (of_vm && report->vcpu_id == IRQ_ANY_VCPU) {
-			deliver_to_vm(interrupts, of_vm, raise);
-			raise->counted = true;
-		}
-		raise->vm = of_vm ? of_vm->vm : NULL;
+		raise->of_vm = of_vm;
 		pending_loosen(interrupts, raise);
 		return;
 	}
@@ -335,7 +314,7 @@ void raises_see_waking(struct interrupts *interrupts, struct target *target,
 		return;
 	raise = latest_raise(interrupts, context);
 	if (!raise || (raise->vcpu_id != vcpu->id && raise->vcpu_id != IRQ_ANY_VCPU) ||
-	    (raise->vm && raise->vm != vcpu->vm))
+	    (raise->of_vm && raise->of_vm->vm != vcpu->vm))
 		return;
 	latest->target = target;
 	pending_add(interrupts, target, raise);
