@@ -15,7 +15,8 @@ from .tool import DEADLINE, FIXTURES, TOOL
 
 BATCH = 50
 COMMANDS = [["report", "--by", "vcpu", "--histogram"], ["report", "--event", "mmio"], ["vcpus"],
-            ["slowest"], ["tables"], ["print"]]
+            ["slowest"], ["tables"], ["print"],
+            *(["report", "--event", event] for event in ("irq", "wakeup", "fault"))]
 
 
 def caps():
