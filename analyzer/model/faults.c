@@ -89,6 +89,11 @@ static struct evidence *evidence_of(struct faults *faults, const struct vcpu *vc
 	return open;
 }
 
+static bool is_of_memory(enum fault_cause cause)
+{
+	return cause == CAUSE_NOT_MAPPED || cause == CAUSE_WRITE_PROTECTED;
+}
+
 struct fault_fields {
 	const struct field *code, *address;
 };
@@ -109,18 +114,19 @@ static void on_fault(void *data, const void *fields, const struct event *event, 
 	const struct fault_listener *listener = data;
 	struct faults *faults = listener->faults;
 	const struct fault_fields *f = fields;
-	uint64_t page = event_integer(event, f->address) >> GUEST_PAGE_BITS;
+	struct evidence *open = vcpu ? &of_vcpu(faults, vcpu)->open : NULL;
 
-	if (!vcpu)
+	if (!open)
 		return;
-	/* Look now: another vCPU that faults on the same page may be done first. */
-	*evidence_of(faults, vcpu, event) = (struct evidence){
+	*open = (struct evidence){
 		.time = event->time,
 		.event = listener->event,
 		.code = event_integer(event, f->code),
-		.page = page,
-		.history = f->address ? pages_get(&faults->pages, vcpu->vm->index, page) : PAGE_NEW,
+		.page = event_integer(event, f->address) >> GUEST_PAGE_BITS,
 	};
+	/* Look now: another vCPU that faults on the same page may be done first. */
+	if (!inside || is_of_memory(open->event->decode(inside->reason, open->code).cause))
+		open->history = pages_get(&faults->pages, vcpu->vm->index, open->page);
 }
 
 static void on_mmio(void *data, const void *fields, const struct event *event, struct vcpu *vcpu,
@@ -267,7 +273,7 @@ static enum fault_kind kind_of(struct faults *faults, const struct vcpu_faults *
 		return FAULT_READ_IN;
 	if (exit->nested && cause != CAUSE_DIRTY_LOG_FULL)
 		return FAULT_NESTED;
-	if (cause != CAUSE_NOT_MAPPED && cause != CAUSE_WRITE_PROTECTED)
+	if (!is_of_memory(cause))
 		return plain[cause];
 	if (loss_between(&faults->model->loss, exit->time, exit->time + (int64_t)exit->duration) &&
 	    thread_has_loss(faults->model, exit->vcpu->thread, exit->time,
@@ -313,7 +319,7 @@ static void on_exit_done(void *data, const struct vm_exit *exit)
 		if (fault.kind == FAULT_TAKEN_AWAY || fault.kind == FAULT_FIRST_OR_TAKEN)
 			fault.unmapper = unmapper_of(faults, &fault);
 		if (fault.kind != FAULT_MMIO && fault.kind != FAULT_NESTED &&
-		    (report.cause == CAUSE_NOT_MAPPED || report.cause == CAUSE_WRITE_PROTECTED))
+		    is_of_memory(report.cause))
 			pages_set(&faults->pages, exit->vcpu->vm->index, open->page,
 				  report.is_write ? PAGE_WRITTEN : PAGE_READ);
 		*state = (struct vcpu_faults){ .ended = exit->time + (int64_t)exit->duration,

@@ -35,22 +35,34 @@ static bool is_full(const struct pages *pages)
 	return g_hash_table_size(pages->groups) >= MAX_GROUPS;
 }
 
-enum page_history pages_get(const struct pages *pages, unsigned int vm, uint64_t page)
+/* A fault looks its page up, and soon afterwards sets it. */
+static gsize group_of(struct pages *pages, void *key)
 {
-	gsize group = GPOINTER_TO_SIZE(g_hash_table_lookup(pages->groups, key_of(vm, page)));
+	if (key != pages->last_key) {
+		pages->last_key = key;
+		pages->last_group = GPOINTER_TO_SIZE(g_hash_table_lookup(pages->groups, key));
+	}
+	return pages->last_group;
+}
+
+enum page_history pages_get(struct pages *pages, unsigned int vm, uint64_t page)
+{
+	gsize group = group_of(pages, key_of(vm, page));
 
 	return !group && is_full(pages) ? PAGE_FORGOTTEN : group >> 2 * (page % GROUP_PAGES) & 3;
 }
 
 void pages_set(struct pages *pages, unsigned int vm, uint64_t page, enum page_history history)
 {
-	gsize group = GPOINTER_TO_SIZE(g_hash_table_lookup(pages->groups, key_of(vm, page)));
+	gsize group = group_of(pages, key_of(vm, page));
 	unsigned int shift = 2 * (page % GROUP_PAGES);
 
-	if (!group && is_full(pages))
+	if (!group && is_full(pages)) {
 		pages->overflowed = true;
-	else
-		g_hash_table_insert(
-			pages->groups, key_of(vm, page),
-			GSIZE_TO_POINTER((group & ~((gsize)3 << shift)) | (gsize)history << shift));
+		return;
+	}
+	pages->last_group = (group & ~((gsize)3 << shift)) | (gsize)history << shift;
+	if (pages->last_group != group)
+		g_hash_table_insert(pages->groups, pages->last_key,
+				    GSIZE_TO_POINTER(pages->last_group));
 }

@@ -18,13 +18,15 @@ enum page_history {
 
 struct pages {
 	GHashTable *groups;
+	void *last_key;
+	gsize last_group;
 	bool overflowed;
 };
 
 void pages_init(struct pages *pages);
 void pages_deinit(struct pages *pages);
 /* `vm` is a VM's index. */
-enum page_history pages_get(const struct pages *pages, unsigned int vm, uint64_t page);
+enum page_history pages_get(struct pages *pages, unsigned int vm, uint64_t page);
 void pages_set(struct pages *pages, unsigned int vm, uint64_t page, enum page_history history);
 
 #endif

@@ -32,8 +32,7 @@ void raise_deliver(struct interrupts *interrupts, struct raise *raise, int64_t n
 				       .source = raise->source,
 				       .coalesced = raise->coalesced };
 
-	if (observer->interrupt &&
-	    model_selects_at(interrupts->model, vcpu, raise->time)) {
+	if (observer->interrupt && model_selects_at(interrupts->model, vcpu, raise->time)) {
 		interrupt.latency =
 			latency_of(interrupts, vcpu, raise->untimed ? NULL : &raise->delay, now);
 		interrupt.latency.sender = raise->sender;

@@ -188,17 +188,24 @@ static struct raise *first_interrupt(const struct interrupts *interrupts,
 	return first;
 }
 
+static bool is_from_ide(const struct interrupts *interrupts, const struct raise *raise)
+{
+	const struct vm *vm = raise->target->vcpu->vm;
+
+	return raise->source >= SOURCE_GSI && raise->source < 32 &&
+	       GPOINTER_TO_UINT(g_hash_table_lookup(interrupts->ide_channels, vm)) &
+		       1U << raise->source;
+}
+
 static void name_by_interrupt(const struct interrupts *interrupts, const struct raise *raise,
 			      struct wakeup *wakeup)
 {
-	const struct vm *vm = raise->target->vcpu->vm;
-	uint64_t ide = GPOINTER_TO_UINT(g_hash_table_lookup(interrupts->ide_channels, vm));
 	enum waker by_name = waker_of_thread(&raise->sender);
 
 	wakeup->latency.sender = raise->sender;
 	if (raise->source == SOURCE_TIMER || raise->source == SOURCE_IPI) {
 		wakeup->waker = raise->source == SOURCE_TIMER ? WAKER_TIMER : WAKER_IPI;
-	} else if (raise->source < 32 && ide >> raise->source & 1) {
+	} else if (is_from_ide(interrupts, raise)) {
 		wakeup->waker = WAKER_DISK;
 	} else if (by_name == WAKER_DISK || by_name == WAKER_NETWORK) {
 		wakeup->waker = by_name;
