@@ -137,31 +137,58 @@ def test_vcpus_are_forgotten_once_dead_and_never_for_being_quiet(host):
     assert not any(each["unseen"] for each in seen)
 
 
-def test_a_gap_is_shown_while_it_is_open_and_the_exits_in_it_are_unseen(host):
-    """A BPF program hides every exit from the mirror lane, for one round of the guest's three."""
-    def run_round(number):
-        host.run(f"touch /tmp/rounds/go.{number - 1}")
-        host.wait_until(f"test -e /tmp/rounds/ready.{number}")
+def three_rounds(host):
+    host.run("rm -rf /tmp/rounds; mkdir /tmp/rounds")
+    return running(host, "kvm-guest --cpuid 100 --rounds 3 --sync /tmp/rounds")
 
+
+def run_round(host, number):
+    host.run(f"touch /tmp/rounds/go.{number - 1}")
+    host.wait_until(f"test -e /tmp/rounds/ready.{number}")
+
+
+def assert_second_round_is_missing(host, seen, key):
+    """KVM counted each exit, and all but the last of them has ended."""
+    rows = [row for each in seen for row in each["rows"]]
+    exits = json.loads(host.read("/tmp/rounds/ready.3"))["vcpus"][0]["stats"]["exits"]
+    assert counts(rows, ["cpuid"]) == {"cpuid": 200}
+    assert sum(row["count"] for row in rows) + sum(each[key] for each in seen) == exits - 1
+
+
+def test_exits_that_kvm_counted_and_no_span_showed_are_unseen(host):
+    """LTTng's tracker leaves the VM out for a round, which LTTng does not count as a loss."""
+    with running(host, TOP, READY) as top, three_rounds(host):
+        session = host.run("lttng list | grep -o 'lttng-kvm-[0-9]\\S*'").stdout.strip()
+        run_round(host, 1)
+        host.run(f"lttng track -k -s {session} --pid 1")
+        run_round(host, 2)
+        host.run(f"lttng track -k -s {session} --pid --all")
+        run_round(host, 3)
+        top.signal("INT")
+        seen = intervals(top.wait().stdout)
+    assert_second_round_is_missing(host, seen, "unseen")
+    assert not any(each["lost"]["events"] for each in seen)
+
+
+def test_a_gap_is_shown_while_it_is_open_and_the_exits_in_it_are_lost(host):
+    """A BPF program hides every exit from the mirror lane, for one round of the guest's three."""
     def has_gap(interval):
         return interval["lost"].get("gaps")
 
     install_program(host, "hide")
-    host.run("rm -rf /tmp/rounds; mkdir /tmp/rounds")
-    with in_lane(host, "mirror"), running(host, TOP, READY) as top, \
-            running(host, "kvm-guest --cpuid 100 --rounds 3 --sync /tmp/rounds"):
-        run_round(1)
+    with in_lane(host, "mirror"), running(host, TOP, READY) as top, three_rounds(host):
+        run_round(host, 1)
         with running(host, f"hide $(<{TRACEFS}/events/kvm/kvm_exit/id) sleep infinity"):
             next_interval(top, has_gap)
-            run_round(2)
+            run_round(host, 2)
             for _ in range(3):
                 assert has_gap(next_interval(top, bool))
         next_interval(top, lambda each: not has_gap(each))
-        run_round(3)
+        run_round(host, 3)
         top.signal("INT")
         seen = intervals(top.wait().stdout)
-    assert counts([row for each in seen for row in each["rows"]], ["cpuid"]) == {"cpuid": 200}
-    assert sum(each["unseen"] for each in seen) >= 100
+    assert_second_round_is_missing(host, seen, "lost_exits")
+    assert any("BPF program" in warning for each in seen for warning in each["warnings"])
 
 
 def test_its_files_are_bounded_and_sigkill_leaves_none(host):

@@ -41,6 +41,7 @@ static void write_json(const struct sample *sample)
 		{ MEMBER_AS("end_ns", struct result, period.end_ns) },
 		{ MEMBER_AS("duration_ns", struct result, period.duration_ns) },
 		{ MEMBER(struct report_result, unseen) },
+		{ MEMBER(struct report_result, lost_exits) },
 		{},
 	};
 	json_object *line = json_from_struct(sample->by_vm, members);
@@ -78,6 +79,9 @@ static void write_text(const struct sample *sample)
 	if (sample->by_vm->unseen)
 		printf("Unseen exits: %" PRIu64 ". KVM counted them, and no tracepoint showed them.\n",
 		       sample->by_vm->unseen);
+	if (sample->by_vm->lost_exits)
+		printf("Lost exits: %" PRIu64 ". KVM counted them while events were lost.\n",
+		       sample->by_vm->lost_exits);
 	loss_write(stdout, &result->lost);
 	putchar('\n');
 }
