@@ -73,7 +73,8 @@ bool buffers_plan(struct buffers *buffers, const struct buffers_request *request
 	if (buffers_memory(buffers) <= available / MEMORY_SHARE)
 		return true;
 	wanted = buffers_describe(buffers);
-	return error_set(err, "the buffers would take %s. That is over half of the %s available; %s",
+	return error_set(err,
+			 "the buffers would take %s. That is over half of the %s available; %s",
 			 wanted, size_text(available).text,
 			 request->size ? "lower --buffer-size" : "free some memory first");
 }

@@ -131,7 +131,8 @@ static bool read_vm(struct cgroups *c, struct vm *vm)
 	}
 	changed = !old || old->len != vm->limits->len;
 	for (unsigned int i = 0; old && i < old->len; i++) {
-		const struct cpu_limit *was = limit_at(old, i), *is = limit_find(vm->limits, was->id);
+		const struct cpu_limit *was = limit_at(old, i),
+				       *is = limit_find(vm->limits, was->id);
 
 		lifted |= !is;
 		changed |= !is || is->quota_ns != was->quota_ns || is->period_ns != was->period_ns;

@@ -257,7 +257,8 @@ char *cpus_describe(const GArray *starved)
 
 		g_string_append_printf(text, "%sCPU %d", i ? ", " : "", cpu->cpu);
 		if (cpu->tid)
-			g_string_append_printf(text, " (held by real-time thread %d, '%s', of pid %d)",
+			g_string_append_printf(text,
+					       " (held by real-time thread %d, '%s', of pid %d)",
 					       cpu->tid, cpu->comm, cpu->pid);
 	}
 	if (starved->len > MAX_DESCRIBED)

@@ -23,7 +23,7 @@ struct folder {
 /* Fails if `path` exists. `shown` is its name in messages. */
 bool folder_create(struct folder *folder, const char *path, const char *shown, GError **err);
 void folder_close(struct folder *folder);
-/* Gives the user what is at `name` in the folder, and lets them read the folder but not write it. */
+/* Gives the user what is at `name` in the folder, and lets them read the folder, not write it. */
 void folder_give_part(const struct folder *folder, const char *name);
 /* Gives the user all of it. */
 void folder_give(const struct folder *folder);

@@ -275,7 +275,9 @@ static int prepare_and_record(struct recording *r, struct recording_outcome *out
 
 int recording_run(const struct recording_config *config, struct recording_outcome *outcome)
 {
-	struct recording r = { .config = config, .output = config->session.output, .folder.fd = -1 };
+	struct recording r = { .config = config,
+			       .output = config->session.output,
+			       .folder.fd = -1 };
 	GError *err = NULL;
 	int status;
 

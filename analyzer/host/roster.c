@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "host/roster.h"
 
-/* Without the module's device nothing is listed, and a quiet vCPU is absent until it exits again. */
+/* Without the module's device nothing is listed, and a quiet vCPU is absent until its next exit. */
 static bool is_present(const struct model *model, const struct vcpu *vcpu, int64_t since)
 {
 	return model_selects(model, vcpu) && model_vcpu_last_seen(vcpu) > since;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * The vCPUs that there were in one of a live view's intervals. Spans can't tell a vCPU that is stuck
- * from one that is gone, as neither writes any, so the module lists them at each interval's end.
+ * The vCPUs that there were in one of a live view's intervals. Spans can't tell a stuck vCPU from
+ * one that is gone, as neither writes any, so the module lists them at each interval's end.
  */
 #ifndef LTTNG_KVM_HOST_ROSTER_H
 #define LTTNG_KVM_HOST_ROSTER_H
@@ -13,11 +13,11 @@
 
 struct listed_vcpu {
 	struct owner owner;
-	bool open; /* it is in an exit that has lasted ROSTER_OPEN_MIN_NS. The rest is of that exit */
+	bool open; /* its exit has lasted ROSTER_OPEN_MIN_NS. The rest is of that exit */
 	uint64_t open_ns;
 	const char *state; /* where the vCPU is: SCHEMA_STATE_HALTED, _KVM or _VMM */
 	bool halt; /* it is halted. A halt that the VMM has not come back from is none */
-	/* Unknown if the exit began before we did. `open_ns` then counts from when we first saw it. */
+	/* Unknown if the exit began before we did. `open_ns` then counts from our first sight. */
 	struct optional_uint id;
 	const char *name;
 };

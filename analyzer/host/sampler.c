@@ -28,7 +28,8 @@ static void remove_scratch(const void *scratch)
 
 static bool plan_buffers(const struct sampler *s, struct buffers *buffers, GError **err)
 {
-	const struct buffers_request request = { .light = true, .disk_room = disk_free(s->scratch) };
+	const struct buffers_request request = { .light = true,
+						 .disk_room = disk_free(s->scratch) };
 
 	if (!buffers_plan(buffers, &request, err))
 		return false;
@@ -107,8 +108,8 @@ static void end_interval(struct sampler *s)
 	struct report_result *by_vm = report_result(s->by_vm);
 
 	sample_set(&s->latest, by_vm, report_result(s->by_vcpu),
-		   MAX(s->rotated - s->began, 1) * 1000, roster_list(model, s->since, &by_vm->common),
-		   s->names);
+		   MAX(s->rotated - s->began, 1) * 1000,
+		   roster_list(model, s->since, &by_vm->common), s->names);
 	report_reset(s->by_vm);
 	report_reset(s->by_vcpu);
 	roster_forget_absent(model, s->since);

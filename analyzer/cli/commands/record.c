@@ -91,8 +91,7 @@ static const struct command_option options[] = {
 	{},
 };
 
-/* Bytes, or "64M", "64 MB", "64m", "1.5GiB" and the like, all in powers of 1024. 0 if it is none.
- */
+/* Bytes, or "64M", "64 MB", "64m", "1.5GiB" and the like, in powers of 1024. 0 if it is none. */
 static uint64_t parse_size(const char *text)
 {
 	static const char units[] = "KMGT";

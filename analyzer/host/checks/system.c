@@ -143,7 +143,8 @@ void check_group(struct finding *finding)
 void check_device(struct finding *finding)
 {
 	if (!host_our_probe_loaded() || !may_trace()) {
-		found(finding, VERDICT_OK, "not checked: it needs our module, and the right to record");
+		found(finding, VERDICT_OK,
+		      "not checked: it needs our module, and the right to record");
 	} else if (!host_has_device()) {
 		found(finding, VERDICT_WARN,
 		      "the module that is loaded is too old to have " FACTS_DEVICE

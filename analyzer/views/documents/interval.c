@@ -77,7 +77,8 @@ static void write_text(const struct sample *sample)
 		puts("No exits.");
 	write_stuck(sample->open_exits);
 	if (sample->by_vm->unseen)
-		printf("Unseen exits: %" PRIu64 ". KVM counted them, and no tracepoint showed them.\n",
+		printf("Unseen exits: %" PRIu64
+		       ". KVM counted them, and no tracepoint showed them.\n",
 		       sample->by_vm->unseen);
 	if (sample->by_vm->lost_exits)
 		printf("Lost exits: %" PRIu64 ". KVM counted them while events were lost.\n",
