@@ -113,12 +113,16 @@ static void close_gap(struct model *model, struct gap *gap, int64_t now)
 	struct model_private *p = model->private;
 	g_autofree char *name = event_kernel_name(gap->event);
 	struct loss_range *range = &gap->range;
+	bool uncounted = may_hide(model, gap), discarded;
 
 	range->end = MAX(now, range->begin);
+	/* A hidden entry leaves no step in KVM's count, but LTTng counts it as discarded. */
+	discarded = !uncounted &&
+		    intervals_last(&model->loss.unreliable.anywhere, range->begin, range->end);
 	if (is_watched(gap)) {
 		p->bpf.nr_open--;
 		intervals_add(&p->bpf, range->begin, range->end);
-		if (p->has_counts && p->last_counted < range->begin)
+		if (p->has_counts && (p->last_counted < range->begin || discarded))
 			warn_of(model, gap, -EBUSY);
 	} else {
 		gaps_trust(model, name, range->cpu, range->begin, range->end);
@@ -126,10 +130,9 @@ static void close_gap(struct model *model, struct gap *gap, int64_t now)
 	if (gap->stopped)
 		arming_resume(gap->stopped, range->end);
 	model->loss.gaps--;
-	if (may_hide(model, gap)) {
-		p->gaps_hid = true;
+	p->gaps_hid |= uncounted;
+	if (uncounted || discarded)
 		loss_add(&model->loss, range);
-	}
 }
 
 struct gap_fields {

@@ -129,7 +129,8 @@ def test_a_bpf_program_that_hides_nothing_leaves_every_exit_timed(host, scratch)
     """)
     guest = recorded.guest("counts")
     total = guest["vcpus"][0]["stats"]["exits"]
-    for name, event, last in (("pairs", "kvm_x86_exit", total), ("spans", "vmexit_span", total - 1)):
+    for name, event, last in (("pairs", "kvm_x86_exit", total),
+                              ("spans", "vmexit_span", total - 1)):
         trace = recorded.trace(name)
         assert trace.of("kvm_statedump_gap", error=-errno.EBUSY)
         assert [fields["exit_count"] for fields in trace.of(event)] == [*range(1, last + 1)]
@@ -149,7 +150,7 @@ def test_a_program_that_hides_every_hit_from_its_start_is_counted(host, scratch)
         lttng start
         hide $(<{TRACEFS}/events/kvm/kvm_entry/id) hide $(<{TRACEFS}/events/kvm/kvm_exit/id) \\
             kvm-guest --cpuid 31 >counts.json
-        lttng stop 2>warnings
+        lttng stop &>warnings
         {FINISH}
     """)
     assert discarded(recorded)["exits"] == recorded.guest("counts")["vcpus"][0]["stats"]["exits"]
