@@ -49,7 +49,7 @@ static struct report_row *row_for(struct index *index, const struct listed_vcpu 
 	row->has_vm = true;
 	row->has_vcpu = index->by_vcpu;
 	row->owner = index->by_vcpu ? vcpu->owner : (struct owner){ .pid = vcpu->owner.pid };
-	row->name = result_text(index->result, name ? name : NO_EXITS);
+	row->name = row->label = result_text(index->result, name ? name : NO_EXITS);
 	row->id = vcpu->id;
 	row->halt = vcpu->halt;
 	index_row(index, index->result->rows->len - 1);

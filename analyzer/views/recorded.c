@@ -15,28 +15,54 @@ static void suggest(const char *command, const char *path)
 	say("Next: lttng-kvm %s %s", command, plain ? path : quoted);
 }
 
+/* The trace lists every vCPU of the host, whatever --pid chose. */
+static unsigned int count_vcpus(const struct model *model)
+{
+	unsigned int count = 0;
+
+	for (unsigned int i = 0; i < model->vcpus->len; i++) {
+		const struct vcpu *vcpu = model->vcpus->pdata[i];
+
+		count += !vcpu->part_of && model_selects(model, vcpu);
+	}
+	return count;
+}
+
+static void advise(const struct recording_config *config, const struct model *model,
+		   unsigned int vcpus)
+{
+	if (model->loss.events)
+		say("To lose less, raise --buffer-size, or use --light or --pid.");
+	if (model->nr_exits) {
+		suggest("report", config->shown);
+	} else if (vcpus) {
+		say("Each vCPU was halted, stuck, or in its guest throughout.");
+		suggest(config->session.events == SESSION_EVENTS_SPANS ? "slowest" : "vcpus",
+			config->shown);
+	} else {
+		warning("no guest ran%s", config->session.pids ? " in what --pid chose" : "");
+	}
+}
+
 /* Reads the trace back, as LTTng's counters tell neither when events were lost nor of gaps. */
 static bool summarize_folder(const struct recording_config *config,
 			     const struct recording_outcome *outcome, GError **err)
 {
 	const char *folder = config->session.destination;
+	const struct filter filter = { .pids = (GArray *)config->session.pids };
 	g_autoptr(trace_t) trace = trace_open(folder, err);
-	g_autoptr(model_t) model = model_create(NULL);
+	g_autoptr(model_t) model = model_create(&filter);
+	unsigned int vcpus;
 
 	if (!trace || !model_read(model, trace, err))
 		return false;
 	model_finish(model);
-	say("Recorded %" PRIu64 " exits of %u vCPU%s in %s: %s in %s", model->nr_exits,
-	    model->vcpus->len, model->vcpus->len == 1 ? "" : "s",
-	    duration_text(outcome->elapsed_ns).text, size_text(disk_used(folder)).text,
-	    config->shown);
+	vcpus = count_vcpus(model);
+	say("Recorded %" PRIu64 " exits of %u vCPU%s in %s: %s in %s", model->nr_exits, vcpus,
+	    vcpus == 1 ? "" : "s", duration_text(outcome->elapsed_ns).text,
+	    size_text(disk_used(folder)).text, config->shown);
 	loss_write_model(stderr, model);
-	if (model->loss.events)
-		say("To lose less, raise --buffer-size, or use --light or --pid.");
-	if (model->nr_exits)
-		suggest("report", config->shown);
-	else
-		warning("no guest ran%s", config->session.pids ? " in what --pid chose" : "");
+	advise(config, model, vcpus);
 	return true;
 }
 

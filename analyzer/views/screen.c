@@ -200,10 +200,10 @@ static void draw_stuck(const GArray *open_exits)
 	if (count > 1)
 		others = g_strdup_printf(", and %u more", count - 1);
 	attrset(A_BOLD);
-	draw_line(1, "Stuck in %s for %s: vCPU %" PRId64 " of pid %" PRId64 "%s",
+	draw_line(1, "Stuck in %s: vCPU %" PRId64 " of pid %" PRId64 ", in an exit of %s so far%s",
 		  strcmp(worst->state, SCHEMA_STATE_VMM) ? "KVM" : "the VMM",
-		  duration_text(worst->open_ns).text, worst->owner.vcpu.value,
-		  worst->owner.pid.value, others ? others : "");
+		  worst->owner.vcpu.value, worst->owner.pid.value,
+		  duration_text(worst->open_ns).text, others ? others : "");
 	attrset(A_NORMAL);
 }
 

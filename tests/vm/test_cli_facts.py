@@ -39,7 +39,7 @@ def test_two_recordings_each_have_their_own_facts_and_vms(host, tmp_path):
                      "touch a/go.0 b/go.0 c/go.0; until ls a/ready.1 b/ready.1 c/ready.1; do "
                      "sleep 0.1; done'")
             record.signal("INT")
-            record.wait()
+            assert "exits of 2 vCPUs" in record.wait().stderr
     paths = {name: host.get(f"/tmp/cli/{name}", tmp_path / name) for name in ("two", "all")}
     report = analyze("report", paths["two"], "--by", "vm")
     assert {row["pid"]: row["count"] for row in report["rows"] if row["name"] == "cpuid"} == {

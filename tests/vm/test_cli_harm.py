@@ -137,7 +137,8 @@ def test_a_starved_cpu_outside_our_cpuset_is_refused_too(host, spinner):
     spinner.take_cpu()
     result = host.run("""set -e; cd /tmp/cli; mkdir groups; mount -t cgroup2 none groups
         trap 'rmdir groups/few; umount groups' EXIT
-        echo +cpuset >groups/cgroup.subtree_control; mkdir groups/few; echo 0 >groups/few/cpuset.cpus
+        echo +cpuset >groups/cgroup.subtree_control; mkdir groups/few
+        echo 0 >groups/few/cpuset.cpus
         sh -c 'echo $$ >groups/few/cgroup.procs; exec lttng-kvm record -d 1s -o t'""",
                       PATIENCE_S, check=False)
     assert result.status == 1 and f"thread {spinner.tid}" in result.stderr

@@ -117,8 +117,8 @@ def test_the_pid_of_a_vcpus_thread_stands_for_its_vm(host, tmp_path):
     with running(host, f"{GUEST} --vcpus 2 --sync /tmp/cli") as vm:
         host.wait_until("test -e /tmp/cli/ready.0")
         tid = max(map(int, host.run(f"ls /proc/{vm.pid}/task").stdout.split()))
-        said = host.run(f"lttng-kvm record --light --pid {tid} -o /tmp/cli/t -- sh -c 'cd /tmp/cli; "
-                        "touch go.0; until [ -e ready.1 ]; do sleep 0.1; done'").stderr
+        said = host.run(f"lttng-kvm record --light --pid {tid} -o /tmp/cli/t -- sh -c '"
+                        "cd /tmp/cli; touch go.0; until [ -e ready.1 ]; do sleep 0.1; done'").stderr
     assert f"{tid} is a thread of process {vm.pid}" in said and "no VM" not in said
     rows = analyze("report", host.get("/tmp/cli/t", tmp_path))["rows"]
     assert counts(rows, ["cpuid"]) == {"cpuid": 100}
@@ -181,6 +181,13 @@ def test_a_command_that_ignores_sigterm_is_killed(host):
 def test_the_duration_ends_the_recording_and_its_command(host):
     result = host.run("lttng-kvm record --light -d 100ms -o /tmp/cli/t -- sleep infinity")
     assert "Recorded 0 exits" in result.stderr and "no guest ran" in result.stderr
+
+
+def test_a_vcpu_that_makes_no_exit_is_still_a_guest(host):
+    with running(host, f"{GUEST} --sync /tmp/cli"):
+        host.wait_until("test -e /tmp/cli/ready.0")
+        said = host.run("lttng-kvm record --light -o /tmp/cli/t -- true").stderr
+    assert "Recorded 0 exits of 1 vCPU" in said and "no guest ran" not in said
 
 
 def test_a_failed_command_fails_the_run_and_keeps_the_trace(host):

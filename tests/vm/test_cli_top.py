@@ -103,6 +103,7 @@ def test_a_stopped_vm_stays_with_its_exit_open_until_it_goes_on(host):
     unwatched = open_exit(later, early.pid)
     assert (unwatched["name"], unwatched["state"], unwatched["halt"]) == (None, "vmm", False)
     assert re.search(rf"has not ended:\n(.*\n)+ *{early.pid} +early +0 .* vmm ", text)
+    assert re.search(rf"^ *{early.pid} +early +\(unknown\) +0 ", text, re.M)
 
 
 def test_an_idle_vm_is_halted_and_not_stuck(host):
@@ -254,7 +255,7 @@ def test_the_screen_puts_a_stuck_vm_first(host, terminal):
         terminal.press("'lttng-kvm top -d 500ms; echo status $?' Enter")
         terminal.expect(" hung +cpuid")
         hung.signal("STOP")
-        print(terminal.expect(rf"^Stuck in the VMM for .*: vCPU 0 of pid {hung.pid}$",
+        print(terminal.expect(rf"^Stuck in the VMM: vCPU 0 of pid {hung.pid}, in an exit of ",
                               r"TIME\n.* hung .* 0 +- +- +>[\d.]+ s +-\n.* busy "))
         terminal.press("q")
         terminal.expect("^status 0")
