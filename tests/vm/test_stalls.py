@@ -24,16 +24,20 @@ REAL_TIME_HOG = """chrt -f 50 /tmp/rt-backup -c 'began=${EPOCHREALTIME/.}
 
 @contextlib.contextmanager
 def quota(host, limited="slice/vm", version=2):
-    """Makes the cgroups `slice` and `slice/vm`, and yields the file that moves a process in."""
+    """Makes the cgroups `slice` and `slice/vm`, and yields the file that moves a process in.
+
+    They outweigh every other task, so that nearly all of their time waiting is the quota's.
+    """
     host.run(f"mkdir -p {CGROUPS}")
     # The kernel hands the controller from one version to the other in the background.
     if version == 1:
         host.wait_until(f"mount -t cgroup -o cpu none {CGROUPS}")
-        host.run(f"cd {CGROUPS}; mkdir -p slice/vm; echo {QUOTA_US} >{limited}/cpu.cfs_quota_us")
+        host.run(f"""set -e; cd {CGROUPS}; mkdir -p slice/vm; echo 102400 >slice/cpu.shares
+                     echo {QUOTA_US} >{limited}/cpu.cfs_quota_us""")
     else:
         host.run(f"mount -t cgroup2 none {CGROUPS}")
         host.wait_until(f"echo +cpu >{CGROUPS}/cgroup.subtree_control")
-        host.run(f"""set -e; cd {CGROUPS}; mkdir -p slice/vm
+        host.run(f"""set -e; cd {CGROUPS}; mkdir -p slice/vm; echo 10000 >slice/cpu.weight
                      echo +cpu >slice/cgroup.subtree_control
                      echo {QUOTA_US} {PERIOD_US} >{limited}/cpu.max""")
     try:
@@ -47,8 +51,8 @@ def quota(host, limited="slice/vm", version=2):
 
 
 def innocent_task(host):
-    return running(host, "cp /bin/bash /tmp/backup-job; "
-                         "exec nice -n 19 /tmp/backup-job -c 'echo busy; while :; do :; done'", "busy")
+    return running(host, "cp /bin/bash /tmp/backup-job; exec nice -n 19 /tmp/backup-job "
+                         "-c 'echo busy; while :; do :; done'", "busy")
 
 
 def record(host, folder, arguments):
@@ -101,8 +105,10 @@ def test_a_waiting_vcpu_that_is_moved_waits_for_the_task_on_its_new_cpu(host, tm
         trace = record(host, tmp_path, f"-- chrt -f 60 taskset -c 0 bash /tmp/move {vm.pid}")
     began, moved, ended = (int(us) * 1000 for us in host.read("/tmp/times").split())
     [row] = analyze("vcpus", trace)["rows"]
-    bystander, culprit = (share_of(row, name) * row["total_ns"] for name in ("bystander", "culprit"))
-    print(f"bystander {bystander:.0f} ns of {moved - began}, culprit {culprit:.0f} of {ended - moved}")
+    bystander, culprit = (share_of(row, name) * row["total_ns"]
+                          for name in ("bystander", "culprit"))
+    print(f"bystander {bystander:.0f} ns of {moved - began}, "
+          f"culprit {culprit:.0f} ns of {ended - moved}")
     # Real-time throttling leaves the vCPU a twentieth of the time.
     assert bystander <= moved - began and culprit > 0.75 * (ended - moved)
 
@@ -141,6 +147,8 @@ def test_stalls_around_a_linux_guest(target, tmp_path):
         with quota(host, "slice") as procs, innocent_task(host):
             host.run(f"echo {guest.pid} >{procs}")
             throttled = record(host, tmp_path / "throttled", "-d 8s")
+        # Only with cgroups mounted can `record` rule a quota out.
+        host.run(f"mount -t cgroup2 none {CGROUPS}")
         guest.run("kill $!; while :; do usleep 20000; done &")
 
         host.write("/tmp/stall", f"sleep 1; {REAL_TIME_HOG} >/tmp/held; sleep 1")
