@@ -37,6 +37,18 @@ def test_counts_by_vcpu_are_the_guests_own(fixture):
         assert any(row["halt"] for row in own)
 
 
+def test_the_vms_of_one_process_are_told_apart_from_schema_2(fixture):
+    vm_of = {vcpu["tid"]: vcpu["vm"] for vcpu in guest(fixture)["vcpus"]}
+    found = document("report", fixture / "trace", "--by", "vcpu")
+    seen = {(vm_of[row["tid"]], row.get("vm_id")) for row in found["rows"]}
+    ids = {vm_id for _, vm_id in seen}
+    if fixture.name.endswith("-schema2"):
+        assert len(seen) == len(ids - {None}) == 2
+        assert pick(found, "complete unseen warnings") == (True, 0, [])
+    else:
+        assert ids == {None}
+
+
 def test_the_held_exit_is_seen(fixture):
     held = [row for row in rows("slowest", fixture / "trace", "--halts", "-n", 1000)
             if row["tid"] == guest(fixture)["vcpus"][0]["tid"] and row["duration_ns"] >= 20e6
@@ -67,8 +79,9 @@ def test_the_plugin_adds_names_and_changes_nothing_else(fixture):
                      "--component=filter.lttng-kvm.decode")
 
     def events(text):
-        """Not the rows: in those, babeltrace2 alone shows stale text for an empty string."""
-        return [line for line in text.splitlines() if "kvm_statedump_" not in line]
+        """Not rows or facts: in those, babeltrace2 alone shows stale text for an empty string."""
+        return [line for line in text.splitlines()
+                if "kvm_statedump_" not in line and "lttng_kvm_fact" not in line]
 
     assert events(re.sub(r', decoded = "[^"]*"', "", decoded)) == events(plain)
     named = Counter(re.findall(r'kvm_\w+(?<!userspace)_exit: .*decoded = ".*\breason: ([^";]+)',
