@@ -7,8 +7,8 @@
  * The table has no lock. A slot's `owner` is SLOT_FREE, SLOT_FILLING, or a vCPU's address with one
  * of the states below in its low bits. A writer takes the slot by changing `owner` to SLOT_FILLING
  * with cmpxchg(), fills it in, and publishes it by storing the address with release semantics. The
- * vCPU's entry reads the slot, and then closes it with cmpxchg(). If that fails, another vCPU has
- * evicted the span, and what was read is thrown away.
+ * vCPU's entry reads the slot, and then takes it in the same way to close it. If that fails,
+ * another vCPU has evicted the span, and what was read is thrown away.
  *
  * A closed slot stays its vCPU's. That is how an entry can tell that the exit before it had no
  * tracepoint, as on SVM's fast path in some kernels.
@@ -55,7 +55,7 @@ struct lkvm_span_slot {
 	u64 start;
 	u64 guest_rip;
 	u64 nr_exits;
-	u64 run_delay;
+	u64 run_delay; /* this and `tid` are as of the exit, or in a closed slot, of the entry */
 	u32 reason;
 	pid_t tid;
 	u16 flags;
@@ -141,6 +141,17 @@ static __always_inline bool lkvm_span_change(struct lkvm_span_slot *slot, unsign
 	return cmpxchg(&slot->owner, from, to) == from;
 }
 
+static __always_inline bool lkvm_span_close(struct lkvm_span_slot *slot,
+					    const struct kvm_vcpu *vcpu, unsigned long state)
+{
+	if (unlikely(!lkvm_span_change(slot, lkvm_span_owner(vcpu, state), SLOT_FILLING)))
+		return false;
+	WRITE_ONCE(slot->run_delay, lkvm_span_run_delay());
+	WRITE_ONCE(slot->tid, current->pid);
+	smp_store_release(&slot->owner, lkvm_span_owner(vcpu, STATE_CLOSED));
+	return true;
+}
+
 /* A vCPU has one slot at most. Slots are never freed, so it can't lie after a free one. */
 static struct lkvm_span_slot *lkvm_span_find(struct lkvm_span_slot *bucket,
 					     const struct kvm_vcpu *vcpu, unsigned long *state)
@@ -201,17 +212,35 @@ static void lkvm_span_lose(const struct lkvm_span_slot *slot, const struct kvm_v
 		lkvm_writer_discard(lkvm_span_type);
 }
 
+/* The exit happened at `start`. The caller sets `run_delay` and `tid`. */
 static __always_inline void lkvm_span_fill(struct lkvm_span_slot *slot, struct kvm_vcpu *vcpu,
-					   u32 reason, u64 guest_rip, u16 flags, u64 now)
+					   u32 reason, u64 guest_rip, u16 flags, u64 start)
 {
-	WRITE_ONCE(slot->start, now);
+	WRITE_ONCE(slot->start, start);
 	WRITE_ONCE(slot->guest_rip, guest_rip);
 	WRITE_ONCE(slot->reason, reason);
 	WRITE_ONCE(slot->flags, flags);
 	WRITE_ONCE(slot->nr_exits, lkvm_identity_exits_at_exit(vcpu));
-	WRITE_ONCE(slot->run_delay, lkvm_span_run_delay());
-	WRITE_ONCE(slot->tid, current->pid);
 	smp_store_release(&slot->owner, lkvm_span_owner(vcpu, STATE_OPEN));
+}
+
+/*
+ * Some kernels trace SVM's exit only after they have enabled preemption, so with full preemption
+ * the thread can wait for a CPU first. It can't while it is in the guest. So whatever it has waited
+ * since the entry that closed this slot belongs to this exit.
+ */
+static u64 lkvm_span_waited_ns(const struct lkvm_span_slot *slot, const struct kvm_vcpu *vcpu)
+{
+	if (slot->tid != current->pid || slot->nr_exits + 1 != lkvm_identity_exits_at_exit(vcpu))
+		return 0;
+	return lkvm_span_run_delay() - slot->run_delay;
+}
+
+static u64 lkvm_span_ticks_ago(u64 ns)
+{
+	u64 khz = lkvm_span_counter_khz, now = lkvm_span_ticks();
+
+	return now - min(now, khz ? mul_u64_u32_div(ns, khz, NSEC_PER_MSEC) : ns);
 }
 
 static noinline void lkvm_span_begin_slow(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip,
@@ -219,13 +248,19 @@ static noinline void lkvm_span_begin_slow(struct kvm_vcpu *vcpu, u32 reason, u64
 {
 	unsigned long state;
 	struct lkvm_span_slot *slot = lkvm_span_find(bucket, vcpu, &state);
+	u64 waited_ns = 0;
 
 	if (!slot || !lkvm_span_change(slot, lkvm_span_owner(vcpu, state), SLOT_FILLING))
 		slot = lkvm_span_allocate(bucket);
 	else if (state == STATE_OPEN)
 		lkvm_span_lose(slot, vcpu);
-	if (slot)
-		lkvm_span_fill(slot, vcpu, reason, guest_rip, flags, lkvm_span_ticks());
+	else if (state == STATE_CLOSED)
+		waited_ns = lkvm_span_waited_ns(slot, vcpu);
+	if (!slot)
+		return;
+	WRITE_ONCE(slot->run_delay, lkvm_span_run_delay() - waited_ns);
+	WRITE_ONCE(slot->tid, current->pid);
+	lkvm_span_fill(slot, vcpu, reason, guest_rip, flags, lkvm_span_ticks_ago(waited_ns));
 }
 
 /* The usual case makes no call, and so needs no stack frame. */
@@ -237,7 +272,8 @@ void lkvm_span_begin(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip, u16 flags
 	slot = rcu_dereference_sched(lkvm_span_slots);
 	if (likely(slot)) {
 		slot = lkvm_span_bucket_of(slot, vcpu);
-		if (likely(lkvm_span_counter_khz &&
+		if (likely(lkvm_span_counter_khz && READ_ONCE(slot->tid) == current->pid &&
+			   READ_ONCE(slot->run_delay) == lkvm_span_run_delay() &&
 			   lkvm_span_change(slot, lkvm_span_owner(vcpu, STATE_CLOSED),
 					    SLOT_FILLING)))
 			lkvm_span_fill(slot, vcpu, reason, guest_rip, flags, get_cycles());
@@ -274,8 +310,7 @@ static __always_inline void lkvm_span_finish(struct lkvm_span_slot *slot, struct
 	struct span_record record __uninitialized;
 
 	/* If the slot is still ours, nobody wrote to it while we read. */
-	if (likely(lkvm_span_change(slot, lkvm_span_owner(vcpu, STATE_OPEN),
-				    lkvm_span_owner(vcpu, STATE_CLOSED))))
+	if (likely(lkvm_span_close(slot, vcpu, STATE_OPEN)))
 		lkvm_writer_emit(lkvm_span_type, &record, sizeof(record), values, lkvm_span_pack,
 				 !irqs_disabled());
 }
@@ -311,7 +346,7 @@ static noinline struct lkvm_span_slot *lkvm_span_end_slow(struct lkvm_span_slot 
 	/* A hit that the backend missed has been counted already. */
 	if (state != STATE_MISSED)
 		lkvm_span_lose(slot, vcpu);
-	lkvm_span_change(slot, lkvm_span_owner(vcpu, state), lkvm_span_owner(vcpu, STATE_CLOSED));
+	lkvm_span_close(slot, vcpu, state);
 	return NULL;
 }
 

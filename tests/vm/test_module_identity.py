@@ -86,7 +86,7 @@ def test_a_vcpu_is_followed_from_thread_to_thread(trace, recorded, target):
     assert [span["runnable_us"] == UNKNOWN for span in spans] == moved
 
 
-def test_time_runnable_is_the_schedulers(trace, recorded):
+def assert_time_runnable_is_the_schedulers(trace, recorded):
     """The vCPUs spin on one CPU. The kernel's figure also has the waits before and after spans."""
     guest = recorded.guest("crowd")
     before, after = (json.loads((recorded.local / f"crowd.sync/ready.{rounds}").read_text())
@@ -104,6 +104,29 @@ def test_time_runnable_is_the_schedulers(trace, recorded):
         assert runnable_ns(start + 1, end - 1)[0] <= waited <= runnable_ns(start, end)[1]
         total += runnable_ns(start + 1, end - 1)[0]
     assert total
+
+
+def test_time_runnable_is_the_schedulers(trace, recorded):
+    assert_time_runnable_is_the_schedulers(trace, recorded)
+
+
+@pytest.mark.target("amd")
+def test_a_wait_that_comes_before_the_exits_tracepoint_is_in_its_span(host, lane, tmp_path):
+    """With full preemption, this kernel can take the CPU away before it traces SVM's exit."""
+    mode = "/sys/kernel/debug/sched/preempt"
+    host.run(f"echo full >{mode}")
+    try:
+        recorded = Scratch(host, tmp_path).record(f"""
+            {SESSION}
+            start_guest crowd --vms 2 --pin 0 --spin-ms 100 --cpuid 1 --rounds 3
+            for round in 1 2 3; do run_round crowd $round; done
+            end_guest crowd
+        """)
+    finally:
+        host.run(f"echo voluntary >{mode}")
+    trace = recorded.trace("trace")
+    assert_time_runnable_is_the_schedulers(trace, recorded)
+    assert all(span["duration_ns"] >= 990 * span["runnable_us"] for span in trace.of(SPAN))
 
 
 @pytest.mark.parametrize("name", ["crowd", "waits"])
