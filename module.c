@@ -54,15 +54,16 @@ static void lkvm_kvm_loaded(struct module *kvm)
 	if (error) {
 		pr_err("can't describe KVM's events (error %d), so none is offered; reload this module to try again\n",
 		       error);
-		goto unlock;
+		mutex_unlock(&lkvm_catalog_mutex);
+		return;
 	}
 	lkvm_arming_kvm_loaded();
-	if (is_first) {
+	if (is_first)
 		lkvm_providers_publish();
-		lkvm_statedump_to_all();
-	}
-unlock:
 	mutex_unlock(&lkvm_catalog_mutex);
+	/* This waits for the vCPUs' rows. */
+	if (is_first)
+		lkvm_statedump_to_all();
 }
 
 static int lkvm_on_module_change(struct notifier_block *notifier, unsigned long state, void *data)
