@@ -21,6 +21,8 @@ extern const struct document_type diff_document, report_document, slowest_docume
  */
 void document_print(const struct document_type *type, void *result, enum format format);
 
+void report_write_text(FILE *out, const void *result);
+
 /* One of `top`'s intervals: as text, or as one line of JSON. */
 struct sample;
 void interval_print(const struct sample *sample, enum format format);
