@@ -25,7 +25,12 @@
 	TIMED_COLUMN(mean_ns, "Mean"), \
 	TIMED_COLUMN(p50_ns, "p50"), \
 	TIMED_COLUMN(p99_ns, "p99"), \
-	TIMED_COLUMN(max_ns, "Max")
+	TIMED_COLUMN(max_ns, "Max"), \
+	{ MEMBER(struct report_row, kvm_ns), "KVM", UNIT_DURATION }, \
+	{ MEMBER(struct report_row, vmm_ns), "VMM", UNIT_DURATION }, \
+	{ MEMBER(struct report_row, preempted_ns), "Preempted", UNIT_DURATION }, \
+	{ MEMBER(struct report_row, asleep_ns), "Asleep", UNIT_DURATION }
+#define TEXT_COLUMN(name, title) { MEMBER(struct report_row, name), title, UNIT_TEXT }
 #define HOST_STATE_COLUMNS(type, ...) \
 	{ MEMBER(type, spent[STATE_KVM]), "KVM", UNIT_DURATION, __VA_ARGS__ }, \
 	{ MEMBER(type, spent[STATE_VMM]), "VMM", UNIT_DURATION, __VA_ARGS__ }, \
@@ -37,6 +42,38 @@
 static const struct column plain[] = { REPORT_COLUMNS, {} };
 static const struct column by_vm[] = { VM_COLUMNS(struct report_row), REPORT_COLUMNS, {} };
 static const struct column by_vcpu[] = { VCPU_COLUMNS(struct report_row), REPORT_COLUMNS, {} };
+
+static const struct column accesses[] = {
+	REPORT_COLUMNS,
+	TEXT_COLUMN(device, "Device"),
+	TEXT_COLUMN(symbol, "Symbol"),
+	{},
+};
+
+static const struct column code[] = {
+	REPORT_COLUMNS,
+	TEXT_COLUMN(mode, "Mode"),
+	TEXT_COLUMN(reason, "Reason"),
+	{},
+};
+
+static const struct column latencies[] = {
+	REPORT_COLUMNS,
+	TEXT_COLUMN(symbol, "Symbol"),
+	TEXT_COLUMN(caused_by, "From"),
+	TEXT_COLUMN(worst.cause, "What delayed the worst"),
+	{},
+};
+
+/* A kind of report that is not here gets the plain columns. */
+static const struct {
+	const struct report_kind *kind;
+	const struct column *columns;
+} columns_of_kinds[] = {
+	{ &mmio_report, accesses },  { &ioport_report, accesses },    { &msr_report, accesses },
+	{ &cpuid_report, accesses }, { &hypercall_report, accesses }, { &code_report, code },
+	{ &irq_report, latencies },  { &wakeup_report, latencies },
+};
 
 static const struct column vcpus[] = {
 	VCPU_COLUMNS(struct vcpus_row),
@@ -110,6 +147,10 @@ const struct lami_analysis *lami_analyses(void)
 		report.name = report_kinds[kind]->type.name;
 		report.title = report_kinds[kind]->title;
 		report.options.kind = kind;
+		report.options.sort = report_kinds[kind]->usual_sort;
+		for (size_t i = 0; i < G_N_ELEMENTS(columns_of_kinds); i++)
+			if (columns_of_kinds[i].kind == report_kinds[kind])
+				report.columns = columns_of_kinds[i].columns;
 		g_array_append_val(all, report);
 	}
 	g_array_append_vals(all, others, G_N_ELEMENTS(others));

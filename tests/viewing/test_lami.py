@@ -3,6 +3,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -15,8 +16,13 @@ ANALYSES = {
     "exits": (["report"], {**REPORT, "Total": "total_ns", "p99": "p99_ns"}),
     "exits-by-vm": (["report", "--by", "vm"], {**REPORT, "PID": "pid", "VM": "vm"}),
     "exits-by-vcpu": (["report", "--by", "vcpu"], {**REPORT, "vCPU": "vcpu", "TID": "tid"}),
-    **{event: (["report", "--event", event], REPORT)
+    **{event: (["report", "--event", event], {**REPORT, "Symbol": "symbol", "Device": "device"})
        for event in ("mmio", "ioport", "msr", "cpuid", "hypercall")},
+    **{event: (["report", "--event", event], {**REPORT, "VMM": "vmm_ns"})
+       for event in ("device", "userspace", "fault")},
+    "code": (["report", "--event", "code"], {**REPORT, "Reason": "reason"}),
+    **{event: (["report", "--event", event], {**REPORT, "From": "caused_by", "Max": "max_ns"})
+       for event in ("irq", "wakeup")},
     "vcpus": (["vcpus"], {"TID": "tid", "Guest": "guest_ns", "Asleep": "asleep_ns"}),
     "slowest": (["slowest", "-n", 100], {"Time": "time_ns", "Duration": "duration_ns"}),
 }
@@ -72,12 +78,15 @@ def test_the_default_is_the_exit_report(recorded):
 
 
 @pytest.mark.parametrize("name", ANALYSES)
-def test_each_analysis_equals_its_command(name):
-    command, columns = ANALYSES[name]
-    assert lami(name, "--test-compatibility", AMD) == ""
-    found = tables(AMD, analysis=[name])
+def test_each_analysis_equals_its_command(name, tmp_path):
+    (command, columns), trace = ANALYSES[name], AMD
+    if name == "irq":  # the counting guest takes no interrupt
+        shutil.unpack_archive(TREE / "tests/cases/timer-irq-hog-all.tar.xz", tmp_path)
+        trace = tmp_path / "timer-irq-hog-all"
+    assert lami(name, "--test-compatibility", trace) == ""
+    found = tables(trace, analysis=[name])
     assert list(found) == [name]
-    assert_same(found[name], rows(*command, AMD), columns)
+    assert_same(found[name], rows(*command, trace), columns)
 
 
 def test_a_time_range_and_a_limit(lossy):
