@@ -300,7 +300,8 @@ static uint64_t choose(struct backlog *backlog, GHashTable *candidates)
 		}
 		candidate->count++;
 	}
-	next = all = g_list_sort(g_hash_table_get_keys(candidates), commonest_first);
+	all = g_list_sort(g_hash_table_get_keys(candidates), commonest_first);
+	next = all;
 	for (int i = 0; next && i < (least ? COMMONEST_IDS : FEW_IDS); i++, next = next->next) {
 		((struct candidate *)next->data)->is_chosen = true;
 		add_to_filter(backlog, next->data);

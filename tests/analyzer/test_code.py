@@ -74,7 +74,8 @@ def two_vms(path):
     with Trace(path, schema=2) as trace:
         for pid, own in (100, CPUID), (200, IO):
             for n, reason in enumerate([own] * 3 + [NPF] * 2):
-                trace.vcpu(pid, pid + 1 + n % 2, n % 2).handled(pid * 100 + 100 * n, reason, 7, TEXT)
+                vcpu = trace.vcpu(pid, pid + 1 + n % 2, n % 2)
+                vcpu.handled(pid * 100 + 100 * n, reason, 7, TEXT)
         trace.vcpu().exit(30_000, CPUID, TEXT, exit_flags=NESTED)
     return path
 

@@ -42,8 +42,8 @@ def report(trace, content, *more, status=0):
     """The rows, and the messages."""
     file = trace.parent / "symbols"
     file.write_bytes(content if isinstance(content, bytes) else content.encode())
-    done = run("report", "--event=code", "--format=json", "--symbols", f"web01:{file}", trace, *more,
-               status=status)
+    done = run("report", "--event=code", "--format=json", "--symbols", f"web01:{file}", trace,
+               *more, status=status)
     return [] if status else json.loads(done.stdout)["rows"], done.stderr
 
 
@@ -166,7 +166,8 @@ def test_lines_that_are_no_symbols_are_skipped_and_counted(guest):
 @pytest.mark.parametrize("end", ["T memcpy\n", "T mem", "ioread8\nffffffff9e"])
 def test_a_cut_file_names_nothing_past_its_end(path, end):
     text = kallsyms(SLID)
-    found, messages = counts(record(path, [*COPIES, HALT, TIMER]), text[:text.index(end) + len(end)])
+    record(path, [*COPIES, HALT, TIMER])
+    found, messages = counts(path, text[:text.index(end) + len(end)])
     assert found == UNNAMED | {"native_write_msr": 1} and "is cut short" in messages
 
 

@@ -72,7 +72,8 @@ def test_halts_in_the_vmm_are_apart_and_vcpus_have_their_own_rows(path):
             vcpu = trace.vcpu(tid=101 + id, id=id, cpu=id)
             vcpu.handled(1000, exit, 500 + id)
             leave(vcpu, 1100, reason)
-    assert [pick(row, "vcpu name halt total_ns") for row in rows("report", EVENT, "--by=vcpu", path)] \
+    found = rows("report", EVENT, "--by=vcpu", path)
+    assert [pick(row, "vcpu name halt total_ns") for row in found] \
         == [(0, "KVM_EXIT_IO", False, 400), (1, "KVM_EXIT_HLT", True, 401)]
 
 
