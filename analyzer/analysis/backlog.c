@@ -52,8 +52,8 @@ struct backlog {
 	GHashTable *known; /* the same, as a set */
 	uint16_t cache[CONTEXT_CACHE]; /* indexes into `contexts` */
 	uint8_t filter[FILTER_BITS / 8]; /* by a hash of the id: whether it may have a tally */
-	uint64_t
-		most_dropped; /* how many exits of one id the last flush may have put in "others" */
+	uint64_t most_dropped; /* how many exits of one id the flushes may have put in "others" */
+	uint64_t reported; /* how much of that the report has been told */
 };
 
 #define for_each_entry(entry, backlog)                                           \
@@ -275,6 +275,14 @@ static struct candidate *find_candidate(GHashTable *candidates, uint64_t id, uin
 	return g_hash_table_lookup(candidates, &(struct tally_key){ .id = id, .marks = marks });
 }
 
+/* An id that gets a tally now may have lost exits to each flush before. */
+static void admit(struct backlog *backlog, const struct tally_key *key)
+{
+	add_to_filter(backlog, key);
+	backlog->report->most_set_aside += backlog->most_dropped - backlog->reported;
+	backlog->reported = backlog->most_dropped;
+}
+
 /* Marks the commonest ids, and adds them to the filter. Returns the most that any other can have.
  */
 static uint64_t choose(struct backlog *backlog, GHashTable *candidates)
@@ -303,8 +311,13 @@ static uint64_t choose(struct backlog *backlog, GHashTable *candidates)
 	all = g_list_sort(g_hash_table_get_keys(candidates), commonest_first);
 	next = all;
 	for (int i = 0; next && i < (least ? COMMONEST_IDS : FEW_IDS); i++, next = next->next) {
-		((struct candidate *)next->data)->is_chosen = true;
-		add_to_filter(backlog, next->data);
+		struct candidate *candidate = next->data;
+
+		/* No row is better than one that may lack most of its exits. */
+		if (candidate->count <= backlog->most_dropped)
+			break;
+		candidate->is_chosen = true;
+		admit(backlog, &candidate->key);
 	}
 	return MAX(least, next ? ((struct candidate *)next->data)->count : 0);
 }
@@ -321,21 +334,27 @@ static bool is_kept(const struct backlog *backlog, GHashTable *candidates,
 	return (candidate && candidate->is_chosen) || has_tally(backlog, entry->id, marks);
 }
 
-void backlog_flush(struct backlog *backlog)
+static void flush(struct backlog *backlog)
 {
 	g_autoptr(GHashTable) candidates = NULL;
+	uint64_t dropped;
 
 	if (!backlog->used)
 		return;
-	/* An id that gets a tally now may have lost exits to each flush before. */
-	backlog->report->most_set_aside += backlog->most_dropped;
 	candidates = g_hash_table_new_full(hash_key, equal_keys, g_free, NULL);
-	backlog->most_dropped = choose(backlog, candidates);
+	dropped = choose(backlog, candidates);
+	backlog->most_dropped += dropped;
 	for_each_entry(entry, backlog)
 		replay(backlog, entry, is_kept(backlog, candidates, entry));
 	backlog->used = backlog->nr_contexts = 0;
 	g_hash_table_remove_all(backlog->known);
 	fill_filter(backlog);
+}
+
+void backlog_finish(struct backlog *backlog)
+{
+	flush(backlog);
+	g_clear_pointer(&backlog->words, g_free);
 }
 
 static bool is_full(const struct backlog *backlog)
@@ -367,10 +386,10 @@ void backlog_count(struct backlog *backlog, const struct vm_exit *exit, uint64_t
 	} else if (exit->duration > UINT32_MAX) {
 		/* An exit of four seconds doesn't fit an entry, and deserves a row. */
 		count(backlog, &key, exit, note);
-		add_to_filter(backlog, &key);
+		admit(backlog, &key);
 	} else {
 		append(backlog, &key, exit, note);
 		if (is_full(backlog))
-			backlog_flush(backlog);
+			flush(backlog);
 	}
 }

@@ -25,6 +25,6 @@ void backlog_prefetch(const struct backlog *backlog, uint64_t id, unsigned int m
 void backlog_count(struct backlog *backlog, const struct vm_exit *exit, uint64_t id,
 		   unsigned int marks, uint64_t note);
 /* Call this after the last exit. */
-void backlog_flush(struct backlog *backlog);
+void backlog_finish(struct backlog *backlog);
 
 #endif

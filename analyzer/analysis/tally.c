@@ -160,7 +160,7 @@ void tallies_trim(struct report *report)
 	if (g_hash_table_size(report->ids) > MAX_IDS)
 		set_rarest_aside(report);
 	if (report->most_set_aside)
-		warning("the trace has more than %d different ids to count, so up to %" PRIu64
+		warning("the trace has too many different ids to count them all, so up to %" PRIu64
 			" of each row's events may be counted under 'others'",
-			MAX_IDS_COUNTED, report->most_set_aside);
+			report->most_set_aside);
 }

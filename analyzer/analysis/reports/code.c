@@ -192,7 +192,7 @@ static bool check(const struct analysis *analysis, GError **err)
 	struct code *code = ((const struct report *)analysis)->state;
 
 	count_held(code);
-	backlog_flush(code->backlog);
+	backlog_finish(code->backlog);
 	if (!model_require_exits(analysis->model, err) ||
 	    (code->files && !symbol_files_check(code->files, analysis->model, err)))
 		return false;
