@@ -26,11 +26,9 @@ bool decode_meaning(const struct names *names, const struct event *event, const 
 	if (names_decode(names, event, field, out))
 		return true;
 	label = field_label(field, event_integer(event, field));
-	if (!label)
-		label = builtin = value_builtin_name(event->class->name, field->name,
-						     event_integer(event, field));
-	if (label) {
-		g_string_append(out, label);
+	builtin = value_builtin_name(event->class->name, field->name, event_integer(event, field));
+	if (label || builtin) {
+		g_string_append(out, label ?: builtin);
 		return true;
 	}
 	if (!strcmp(field->name, "guest_rip") && !event_integer(event, field)) {
