@@ -58,6 +58,19 @@ def test_two_recordings_each_have_their_own_facts_and_vms(host, tmp_path):
     assert report["complete"]
 
 
+def test_a_vms_manager_is_known_by_its_pid_file_or_its_program(host, tmp_path):
+    host.run("mkdir -p /tmp/cli/{a,b,c} /run/qemu-server")
+    with running(host, f"{GUEST} --sync /tmp/cli/a --comm kvm") as proxmox, \
+            running(host, f"{GUEST} --sync /tmp/cli/b --comm firecracker") as firecracker, \
+            running(host, f"{GUEST} --sync /tmp/cli/c"):
+        host.wait_until("ls /tmp/cli/{a,b,c}/ready.0")
+        host.run(f"""echo {proxmox.pid} >/run/qemu-server/104.pid
+                     lttng-kvm record --light -o /tmp/cli/t -- true; rm -r /run/qemu-server""")
+    trace = Trace(host.get("/tmp/cli/t", tmp_path))
+    assert dict(zip(facts(trace, "manager", "vm_pid"), facts(trace, "manager", "text"))) == {
+        proxmox.pid: "proxmox", firecracker.pid: "firecracker"}
+
+
 def test_a_full_buffer_does_not_cost_a_clean_end_its_mark(host, tmp_path):
     # With the consumer stopped, the buffers are still full when the end is marked.
     with running(host, "taskset -c 0 lttng-kvm record --buffer-size 8K -o /tmp/cli/t",
