@@ -2,6 +2,8 @@
 #include "host/daemons.h"
 
 #include <inttypes.h>
+#include <lttng/lttng.h>
+#include <stdlib.h>
 
 #include "host/host.h"
 
@@ -17,4 +19,17 @@ void daemons_list(GArray **pids)
 		if (comm && g_strv_contains(names, comm))
 			ids_add(pids, ids_at(all, i));
 	}
+}
+
+/* The daemon refuses every request about the kernel once its consumer is gone. */
+bool daemons_consumer_died(void)
+{
+	struct lttng_domain kernel = { .type = LTTNG_DOMAIN_KERNEL };
+	struct lttng_handle *handle = lttng_create_handle(NULL, &kernel);
+	struct lttng_event *events = NULL;
+	int result = lttng_list_tracepoints(handle, &events);
+
+	free(events);
+	lttng_destroy_handle(handle);
+	return result == -LTTNG_ERR_NO_KERNCONSUMERD;
 }

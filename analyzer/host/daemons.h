@@ -10,5 +10,7 @@
 
 /* Adds the pid of each of their processes. */
 void daemons_list(GArray **pids);
+/* Asks the session daemon, which loads the tracer if need be. */
+bool daemons_consumer_died(void);
 
 #endif

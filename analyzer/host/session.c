@@ -58,6 +58,9 @@ static bool create(struct session *session, GError **err)
 				       .buf_type = LTTNG_BUFFER_GLOBAL };
 	struct lttng_session_descriptor *descriptor;
 
+	/* The daemon would hang up during our request for a channel, and name no cause. */
+	if (daemons_consumer_died())
+		return error_set(err, DAEMONS_CONSUMER_DIED);
 	if (session->config.output == SESSION_RELAY)
 		descriptor = lttng_session_descriptor_network_create(name, destination, NULL);
 	else if (session->config.output == SESSION_SNAPSHOTS)

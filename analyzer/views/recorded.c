@@ -35,6 +35,8 @@ static void advise(const struct recording_config *config, const struct model *mo
 		say("To lose less, raise --buffer-size, or use --light or --pid.");
 	if (model->nr_exits) {
 		suggest("report", config->shown);
+	} else if (!model_is_complete(model) || model->loss.events) {
+		say("Exits may be among what is missing.");
 	} else if (vcpus) {
 		say("Each vCPU was halted, stuck, or in its guest throughout.");
 		suggest(config->session.events == SESSION_EVENTS_SPANS ? "slowest" : "vcpus",

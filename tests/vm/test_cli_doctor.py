@@ -80,14 +80,23 @@ def test_a_stopped_daemon_is_left_stopped_and_its_fix_cures(patient):
 
 
 def test_a_dead_consumer_is_named_and_its_fix_cures(patient):
+    patient.run("lttng-kvm record --light -o /tmp/before -- true")
+    patient.run("kill -KILL $(pgrep -x lttng-consumerd)")
+    patient.wait_until("! lttng list -k")
+    refused = patient.run("lttng-kvm record -o /tmp/after -- true", check=False)
+    assert refused.status == 1 and "lttng-consumerd has died" in refused.stderr
+    assert_cured(patient, "consumer", "fail", "restarted")
+    patient.run("lttng-kvm record --light -o /tmp/after -- true")
+
+
+def test_a_consumer_that_dies_in_a_recording_is_named(patient):
     with running(patient, "lttng-kvm record --light -o /tmp/cut", "Ctrl-C stops") as record:
         patient.run("kill -KILL $(pgrep -x lttng-consumerd)")
         cut = record.wait(check=False)
-    refused = patient.run("lttng-kvm record -o /tmp/after -- true", check=False)
-    assert_cured(patient, "consumer", "fail", "restarted")
-    for result in (cut, refused):
-        assert result.status == 1 and "lttng-consumerd has died" in result.stderr
-    patient.run("lttng-kvm record --light -o /tmp/after -- true")
+    patient.stop_sessiond()
+    patient.start_sessiond()
+    assert cut.status == 1 and "lttng-consumerd has died" in cut.stderr
+    assert "no guest ran" not in cut.stderr
 
 
 def test_a_tracing_session_is_named_once_its_recorder_and_guard_are_dead(patient):

@@ -41,17 +41,9 @@ static bool ask(struct finding *finding, background_fn *question, char **answer)
 	return !unanswered;
 }
 
-/* The daemon refuses every request about the kernel once its consumer is gone. */
 static char *ask_for_consumer(void *unused)
 {
-	struct lttng_domain kernel = { .type = LTTNG_DOMAIN_KERNEL };
-	struct lttng_handle *handle = lttng_create_handle(NULL, &kernel);
-	struct lttng_event *events = NULL;
-	int result = lttng_list_tracepoints(handle, &events);
-
-	free(events);
-	lttng_destroy_handle(handle);
-	return result == -LTTNG_ERR_NO_KERNCONSUMERD ? g_strdup(DAEMONS_CONSUMER_DIED) : NULL;
+	return daemons_consumer_died() ? g_strdup(DAEMONS_CONSUMER_DIED) : NULL;
 }
 
 void check_consumer(struct finding *finding)
