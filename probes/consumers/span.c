@@ -54,8 +54,9 @@ struct lkvm_span_slot {
 	unsigned long owner;
 	u64 start;
 	u64 guest_rip;
+	/* These two and `tid` are as of the exit or, in a closed slot, of the entry. */
 	u64 nr_exits;
-	u64 run_delay; /* this and `tid` are as of the exit, or in a closed slot, of the entry */
+	u64 run_delay;
 	u32 reason;
 	pid_t tid;
 	u16 flags;
@@ -146,6 +147,7 @@ static __always_inline bool lkvm_span_close(struct lkvm_span_slot *slot,
 {
 	if (unlikely(!lkvm_span_change(slot, lkvm_span_owner(vcpu, state), SLOT_FILLING)))
 		return false;
+	WRITE_ONCE(slot->nr_exits, lkvm_identity_exits(vcpu));
 	WRITE_ONCE(slot->run_delay, lkvm_span_run_delay());
 	WRITE_ONCE(slot->tid, current->pid);
 	smp_store_release(&slot->owner, lkvm_span_owner(vcpu, STATE_CLOSED));
@@ -233,14 +235,14 @@ static u64 lkvm_span_waited_ns(const struct lkvm_span_slot *slot, const struct k
 {
 	if (slot->tid != current->pid || slot->nr_exits + 1 != lkvm_identity_exits_at_exit(vcpu))
 		return 0;
-	return lkvm_span_run_delay() - slot->run_delay;
+	return max_t(s64, lkvm_span_run_delay() - slot->run_delay, 0);
 }
 
 static u64 lkvm_span_ticks_ago(u64 ns)
 {
 	u64 khz = lkvm_span_counter_khz, now = lkvm_span_ticks();
 
-	return now - min(now, khz ? mul_u64_u32_div(ns, khz, NSEC_PER_MSEC) : ns);
+	return now - min(now, khz ? ns / NSEC_PER_USEC * khz / USEC_PER_MSEC : ns);
 }
 
 static noinline void lkvm_span_begin_slow(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip,
