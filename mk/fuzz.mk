@@ -3,8 +3,7 @@
 
 FUZZ_SECONDS ?= 600
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c)
-FUZZ_PARSERS := statedump/vm_name.c \
-	$(wildcard tables/*.c $(addprefix analyzer/,$(foreach folder,base output trace kvm \
+FUZZ_PARSERS := $(wildcard tables/*.c $(addprefix analyzer/,$(foreach folder,base output trace kvm \
 	model analysis,$(folder)/*.c $(folder)/*/*.c)))
 FUZZ_CFLAGS := -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
 	-fprofile-instr-generate -fcoverage-mapping
@@ -25,13 +24,7 @@ fuzz-programs: $(patsubst tests/fuzz/%.c,$(BUILD)/fuzz-%,$(FUZZ_SOURCES))
 # Under a kernel with 32 bits of address randomization, a PIE can land on the sanitizer's heap.
 $(BUILD)/fuzz-%: tests/fuzz/%.c $(BUILD)/libparsers.a
 	@echo "  LD      $@"
-	@$(CC) $(TOOLS_CFLAGS) -I. $(CFLAGS) -fsanitize=fuzzer -no-pie -o $@ $^ $(TOOLS_LIBS)
-
-FUZZ_MODULE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out analyzer/%,$(FUZZ_PARSERS)))
-$(FUZZ_MODULE_OBJECTS): $(BUILD)/%.o: %.c $(wildcard tables/*.h) statedump/vm_name.h
-	@mkdir -p $(@D)
-	@echo "  CC      $<"
-	@$(CC) -I. $(CFLAGS) -c -o $@ $<
+	@$(CC) $(TOOLS_CFLAGS) $(CFLAGS) -fsanitize=fuzzer -no-pie -o $@ $^ $(TOOLS_LIBS)
 
 $(BUILD)/libparsers.a: $(FUZZ_PARSERS:%.c=$(BUILD)/%.o)
 	@rm -f $@ && $(AR) qcsD $@ $^

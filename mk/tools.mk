@@ -11,9 +11,9 @@ TOOLS_PACKAGES := glib-2.0 json-c babeltrace2
 TOOLS_GENERATED :=
 include $(sort $(wildcard analyzer/*/*.mk analyzer/*/*/*.mk))
 
-TOOLS_SOURCES := $(sort $(wildcard analyzer/*/*.c analyzer/*/*/*.c))
+TOOLS_SOURCES := $(sort $(wildcard analyzer/*/*.c analyzer/*/*/*.c)) tables/vm_name.c
 TOOLS_CFLAGS = -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVERSION='"$(VERSION)"' \
-	-Wall -Wextra -Wno-unused-parameter -Ianalyzer -Iinclude -I$(BUILD)/gen $(TOOLS_INCLUDES)
+	-Wall -Wextra -Wno-unused-parameter -I. -Ianalyzer -Iinclude -I$(BUILD)/gen $(TOOLS_INCLUDES)
 # Each runs pkg-config once, and only if a tool is built.
 TOOLS_INCLUDES = $(eval TOOLS_INCLUDES := \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(TOOLS_PACKAGES))))$(TOOLS_INCLUDES)
@@ -31,7 +31,7 @@ tools: $(BUILD)/lttng-kvm $(if $(TOOLS_LAMI),$(BUILD)/lttng-kvm-lami) \
 	$(if $(TOOLS_FILTER),$(TOOLS_PLUGIN)) tools-docs
 tools-docs: $(BUILD)/lttng-kvm.1 $(BUILD)/lttng-kvm.bash
 
-$(BUILD)/analyzer/%.o: analyzer/%.c VERSION | $(TOOLS_GENERATED)
+$(BUILD)/%.o: %.c VERSION | $(TOOLS_GENERATED)
 	@mkdir -p $(@D)
 	@echo "  CC      $<"
 	@$(CC) $(TOOLS_CFLAGS) $(WERROR) -fPIC -fvisibility=hidden $(CPPFLAGS) $(CFLAGS) \
@@ -59,4 +59,4 @@ $(BUILD)/lttng-kvm.1: $(BUILD)/lttng-kvm
 $(BUILD)/lttng-kvm.bash: $(BUILD)/lttng-kvm
 	$< --bash-completion > $@
 
--include $(patsubst %.c,$(BUILD)/%.d,$(TOOLS_SOURCES))
+-include $(patsubst %.c,$(BUILD)/%.d,$(sort $(TOOLS_SOURCES) $(wildcard tables/*.c)))

@@ -14,7 +14,7 @@
 #include "probes/kvm/vcpus.h"
 #include "probes/kvm/vms.h"
 #include "schema.h"
-#include "statedump/vm_name.h"
+#include "tables/vm_name.h"
 #include "statedump/vm_rows.h"
 
 #define MAX_COMMAND_LINE (64 * 1024)

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "host/background.h"
 #include "host/host.h"
+#include "tables/vm_name.h"
 
 #define COMMAND_LINE_WAIT_MS 500
 #define MAX_LISTED 20
@@ -25,22 +26,13 @@ struct vm_names {
 static char *read_name_option(void *pid)
 {
 	g_autofree char *path = g_strdup_printf("/proc/%d/cmdline", GPOINTER_TO_INT(pid));
-	g_autofree char *words = NULL, *name = NULL;
-	gsize size = 0;
+	g_autofree char *words = NULL;
+	char name[LKVM_VM_NAME_SIZE] = "";
+	gsize size;
 
-	g_file_get_contents(path, &words, &size, NULL);
-	for (gsize at = 0; at < size; at += strlen(words + at) + 1) {
-		const char *value;
-
-		if (strcmp(words + at, "-name") != 0 || at + sizeof("-name") >= size)
-			continue;
-		value = words + at + sizeof("-name");
-		if (g_str_has_prefix(value, "guest="))
-			value += strlen("guest=");
-		name = g_strndup(value, strcspn(value, ","));
-		return text_safe(name);
-	}
-	return NULL;
+	if (g_file_get_contents(path, &words, &size, NULL))
+		lkvm_vm_name_parse(words, size, name);
+	return *name ? text_safe(name) : NULL;
 }
 
 static void free_name(void *data)

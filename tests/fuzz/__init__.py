@@ -11,7 +11,7 @@ from tracegen.symbols import kallsyms, system_map, vmlinux
 # Each fuzzer, and the sources whose coverage it reports.
 FUZZERS = {
     "formats": ["tables"],
-    "vm_name": ["statedump/vm_name.c"],
+    "vm_name": ["tables/vm_name.c"],
     "metadata": ["analyzer/trace/ctf/tsdl.c", "analyzer/trace/ctf/metadata.c"],
     "stream": ["analyzer/trace/ctf/stream.c", "analyzer/trace/ctf/read.c",
                "analyzer/trace/feed.c", "analyzer/trace/pause.c", "analyzer/model"],

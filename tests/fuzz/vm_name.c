@@ -2,7 +2,7 @@
 /* The input is a process's command line. A name must lie within one of its arguments. */
 #include <glib.h>
 
-#include "statedump/vm_name.h"
+#include "tables/vm_name.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -25,6 +25,7 @@ NAMES = {
     "qemu -name ''": "",
     "qemu -names secret -object secret,name=x": "",
     "-name secret": "",
+    "vmm --name web01 -- app --name secret": "web01",
     "lkvm run --name=web01": "web01",
     "kvm -id 104 -name mail,debug-threads=on": "mail",
     "firecracker --id fc-1 --api-sock /run/s": "fc-1",
@@ -47,7 +48,7 @@ def parse(tmp_path_factory):
     subprocess.run(
         ["gcc", "-g", "-Wall", "-Wextra", "-Werror", "-fsanitize=address,undefined",
          "-fno-sanitize-recover=all", "-no-pie", "-I", ROOT, "-o", program,
-         ROOT / "tests/unit/vm_name.c", ROOT / "statedump/vm_name.c"], check=True)
+         ROOT / "tests/unit/vm_name.c", ROOT / "tables/vm_name.c"], check=True)
 
     def run(lines):
         done = subprocess.run([program], capture_output=True, timeout=300,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Prints the name in each command line, and a NUL. On standard input, each has its size before it.
  */
-#include "statedump/vm_name.h"
+#include "tables/vm_name.h"
 
 int main(void)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "statedump/vm_name.h"
+#include "tables/vm_name.h"
 
 /* Firecracker's limit. */
 #define MAX_ID_LENGTH 64
@@ -95,6 +95,9 @@ void lkvm_vm_name_parse(const char *line, size_t size, char name[LKVM_VM_NAME_SI
 			previous = "";
 			continue;
 		}
+		/* The rest is for a program that the VMM runs. */
+		if (!strcmp(argument, "--"))
+			break;
 		value = strcmp(option, "--id") ? lkvm_vm_name_after(argument, "--id=") : argument;
 		if (value && lkvm_vm_name_is_id(value))
 			id = value;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Finds the name that a VM's manager gave it on the command line. It also builds in user space. */
-#ifndef LTTNG_KVM_STATEDUMP_VM_NAME_H
-#define LTTNG_KVM_STATEDUMP_VM_NAME_H
+/* Finds the name that a VM's manager gave it on the command line. `lttng-kvm` uses it too. */
+#ifndef LTTNG_KVM_TABLES_VM_NAME_H
+#define LTTNG_KVM_TABLES_VM_NAME_H
 
 #include "tables/platform.h"
 
