@@ -33,6 +33,7 @@ struct visit {
 	bool only_newcomers;
 	unsigned int nr_detail_rows;
 	bool is_cut_short[NR_ROWS];
+	struct lkvm_vm_handlers handlers;
 
 	pid_t pid;
 	unsigned int nr_seen;
@@ -180,7 +181,7 @@ static void lkvm_vm_rows_emit_copy(void *argument)
 
 	if (visit->mm)
 		lkvm_vm_rows_read_name(visit);
-	lkvm_vm_name_devices(vm);
+	lkvm_vm_name_devices(vm, &visit->handlers);
 	lkvm_vm_rows_emit_vm(visit);
 	for (i = 0; i < vm->nr_slots; i++)
 		lkvm_vm_rows_emit_slot(visit, &vm->slots[i]);

@@ -10,6 +10,9 @@
 
 /* A real-time vCPU can keep the worker from a CPU for good, so no wait is endless. */
 #define MAX_WAIT (10 * HZ)
+/* Any user of /dev/kvm can make VMs without end. Between two passes a request gets its turn. */
+#define NEWCOMERS_A_SECOND 100
+#define NEWCOMERS_IN_A_PASS 16
 
 static const struct {
 	bool (*are_wanted)(const struct lttng_kernel_session *session);
@@ -24,7 +27,8 @@ static void lkvm_worker_serve_newcomers(struct work_struct *work);
 
 static struct workqueue_struct *lkvm_worker_queue;
 static DECLARE_WORK(lkvm_worker_requests_work, lkvm_worker_serve_requests);
-static DECLARE_WORK(lkvm_worker_newcomers_work, lkvm_worker_serve_newcomers);
+static DECLARE_DELAYED_WORK(lkvm_worker_newcomers_work, lkvm_worker_serve_newcomers);
+static u64 lkvm_worker_next_pass; /* in jiffies */
 static DECLARE_WAIT_QUEUE_HEAD(lkvm_worker_waiters);
 
 /* Guards the pending batches and the number of requests. */
@@ -51,14 +55,26 @@ static void lkvm_worker_serve_requests(struct work_struct *work)
 	wake_up_all(&lkvm_worker_waiters);
 }
 
-static void lkvm_worker_serve_newcomers(struct work_struct *work)
-{
-	lkvm_newcomers_serve(lkvm_vm_rows_write_newcomers);
-}
-
 static void lkvm_worker_on_newcomer(void)
 {
-	queue_work(lkvm_worker_queue, &lkvm_worker_newcomers_work);
+	s64 delay = READ_ONCE(lkvm_worker_next_pass) - get_jiffies_64();
+
+	queue_delayed_work(lkvm_worker_queue, &lkvm_worker_newcomers_work, max_t(s64, delay, 0));
+}
+
+static void lkvm_worker_serve_newcomers(struct work_struct *work)
+{
+	unsigned int served;
+
+	/* A newcomer that came during the last pass queued this one too early. */
+	if (get_jiffies_64() < lkvm_worker_next_pass) {
+		lkvm_worker_on_newcomer();
+		return;
+	}
+	served = lkvm_newcomers_serve(lkvm_vm_rows_write_newcomers, NEWCOMERS_IN_A_PASS);
+	WRITE_ONCE(lkvm_worker_next_pass, get_jiffies_64() + served * HZ / NEWCOMERS_A_SECOND);
+	if (served == NEWCOMERS_IN_A_PASS)
+		lkvm_worker_on_newcomer();
 }
 
 bool lkvm_worker_request(enum lkvm_worker_job job, const struct lttng_kernel_session *session)
@@ -110,6 +126,7 @@ exit_vcpu_rows:
 void lkvm_worker_exit(void)
 {
 	lkvm_newcomers_exit();
+	cancel_delayed_work_sync(&lkvm_worker_newcomers_work);
 	destroy_workqueue(lkvm_worker_queue);
 	lkvm_vm_rows_exit();
 	lkvm_vcpu_rows_exit();

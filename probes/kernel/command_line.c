@@ -6,56 +6,49 @@
 #include <linux/highmem.h>
 #include <linux/kthread.h>
 #include <linux/mm.h>
-#include <linux/uaccess.h>
 
 #include "compat/kernel.h"
 #include "fault.h"
 #include "probes/kernel/command_line.h"
 
-/* Takes no lock of the process, but needs each page to be accessible as it is mapped. */
-static bool lkvm_command_line_read_mapped(struct mm_struct *mm, unsigned long from, char *to,
-					  size_t size)
-{
-	long error;
-
-	kthread_use_mm(mm);
-	error = lkvm_fallible(-EFAULT, copy_from_user_nofault(to, (void __user *)from, size));
-	kthread_unuse_mm(mm);
-	return !error;
-}
-
-/* NUMA balancing makes pages inaccessible until they are next touched, which these never are. */
-static bool lkvm_command_line_read_pages(struct mm_struct *mm, unsigned long from, char *to,
-					 size_t size)
+/* Neither way returns a page of a device that the process has mapped over its arguments. */
+static struct page *lkvm_command_line_get_page(struct mm_struct *mm, unsigned long address)
 {
 	struct page *page;
+	long count;
 
+	/* This takes no lock of the process, but needs the page to be accessible as it is mapped.
+	 */
+	if (lkvm_fallible(0, get_user_pages_fast_only(address, 1, 0, &page)) == 1)
+		return page;
+	/* NUMA balancing makes pages inaccessible until they are next touched, which these never
+	 * are. */
 	if (!mmap_read_trylock(mm))
-		return false;
-	while (size &&
-	       lkvm_compat_get_user_page(mm, from & PAGE_MASK,
-					 FOLL_ANON | FOLL_FORCE | FOLL_NOFAULT, &page) == 1) {
-		size_t part = min_t(size_t, size, PAGE_SIZE - offset_in_page(from));
-
-		memcpy_from_page(to, page, offset_in_page(from), part);
-		put_page(page);
-		from += part;
-		to += part;
-		size -= part;
-	}
+		return NULL;
+	count = lkvm_compat_get_user_page(mm, address, FOLL_ANON | FOLL_FORCE | FOLL_NOFAULT,
+					  &page);
 	mmap_read_unlock(mm);
-	return !size;
+	return count == 1 ? page : NULL;
 }
 
 size_t lkvm_command_line_read(struct mm_struct *mm, char *to, size_t size)
 {
 	unsigned long start = READ_ONCE(mm->arg_start), end = READ_ONCE(mm->arg_end);
+	struct page *page;
+	size_t done = 0;
 
 	if (end <= start)
 		return 0;
 	size = min_t(size_t, size, end - start);
-	if (lkvm_command_line_read_mapped(mm, start, to, size) ||
-	    lkvm_command_line_read_pages(mm, start, to, size))
-		return size;
-	return 0;
+	kthread_use_mm(mm);
+	while (done < size && (page = lkvm_command_line_get_page(mm, (start + done) & PAGE_MASK))) {
+		size_t offset = offset_in_page(start + done);
+		size_t part = min_t(size_t, size - done, PAGE_SIZE - offset);
+
+		memcpy_from_page(to + done, page, offset, part);
+		put_page(page);
+		done += part;
+	}
+	kthread_unuse_mm(mm);
+	return done == size ? size : 0;
 }

@@ -13,7 +13,7 @@
 #include "probes/kvm/newcomers.h"
 
 #define BUCKET_BITS 10
-#define BUCKET_SIZE 8
+#define BUCKET_SIZE 16
 
 /* An entry is 0, or a pid above 32 bits that tell the VM from others of that pid. */
 #define PID_SHIFT 32
@@ -82,19 +82,24 @@ bool lkvm_newcomers_take(const struct task_struct *thread, u32 vm_id)
 }
 
 /* A hit never changes an entry that is new, so this and lkvm_newcomers_take() need no atomics. */
-void lkvm_newcomers_serve(void (*serve)(pid_t pid))
+unsigned int lkvm_newcomers_serve(void (*serve)(pid_t pid), unsigned int most)
 {
-	unsigned int i;
+	/* Each call goes on from where the last one stopped, so that none waits for ever. */
+	static unsigned int next;
+	unsigned int i, served = 0;
 
-	for (i = 0; i < ARRAY_SIZE(lkvm_newcomers_seen); i++) {
-		u64 entry = READ_ONCE(lkvm_newcomers_seen[i]);
+	for (i = 0; i < ARRAY_SIZE(lkvm_newcomers_seen) && served < most; i++) {
+		u64 *place = &lkvm_newcomers_seen[next++ % ARRAY_SIZE(lkvm_newcomers_seen)];
+		u64 entry = READ_ONCE(*place);
 
 		if (!(entry & IS_NEW))
 			continue;
 		serve((entry & ~IS_NEW) >> PID_SHIFT);
+		served++;
 		/* If `serve` took it, a hit may have replaced it since. */
-		cmpxchg(&lkvm_newcomers_seen[i], entry, entry & ~IS_NEW);
+		cmpxchg(place, entry, entry & ~IS_NEW);
 	}
+	return served;
 }
 
 static void lkvm_newcomers_on_interrupt(struct irq_work *work)

@@ -15,8 +15,11 @@ void lkvm_newcomers_exit(void);
 /* The current process runs this VM. Called inside a probe, with preemption off. */
 void lkvm_newcomers_note(u32 vm_id);
 
-/* Calls `serve` for the process of each newcomer, which then is one no more. It may sleep. */
-void lkvm_newcomers_serve(void (*serve)(pid_t pid));
+/*
+ * Calls `serve`, which may sleep, for the processes of up to `most` newcomers, which then are such
+ * no more. Returns how many. One call at a time.
+ */
+unsigned int lkvm_newcomers_serve(void (*serve)(pid_t pid), unsigned int most);
 /* For `serve`: true, once, if this VM of this thread's process is a newcomer. Called under RCU. */
 bool lkvm_newcomers_take(const struct task_struct *thread, u32 vm_id);
 

@@ -15,6 +15,8 @@
 
 /* The bits above are KVM's own. */
 #define USER_SLOT_FLAGS 0xffff
+/* KVM sets no such limit on eventfds, and we read a bus with spinlocks held. */
+#define MAX_BUS_ENTRIES 4096
 
 /* A device's struct is private, but the name of the function that takes its writes tells it. */
 static const struct {
@@ -91,15 +93,16 @@ static void lkvm_vm_add_range(struct lkvm_vm *vm, struct lkvm_vm_range range)
 static void lkvm_vm_copy_bus(struct lkvm_vm *vm, struct kvm *kvm, enum kvm_bus index)
 {
 	const struct kvm_io_bus *bus = srcu_dereference(kvm->buses[index], &kvm->srcu);
-	int i;
+	int i, count = bus ? bus->dev_count : 0;
 
-	for (i = 0; bus && i < bus->dev_count && !vm->has_more_ranges; i++)
+	for (i = 0; i < min(count, MAX_BUS_ENTRIES) && !vm->has_more_ranges; i++)
 		lkvm_vm_add_range(vm, (struct lkvm_vm_range){
 					      .address = bus->range[i].addr,
 					      .length = bus->range[i].len,
 					      .is_port = index == KVM_PIO_BUS,
 					      .handler = bus->range[i].dev->ops->write,
 				      });
+	vm->has_more_ranges |= count > MAX_BUS_ENTRIES;
 }
 
 void lkvm_vm_copy(struct lkvm_vm *vm, struct kvm_vcpu *vcpu)
@@ -138,16 +141,27 @@ static const char *lkvm_vm_device_of(const void *handler)
 	return "";
 }
 
-void lkvm_vm_name_devices(struct lkvm_vm *vm)
+static const char *lkvm_vm_cached_device_of(const void *handler, struct lkvm_vm_handlers *handlers)
+{
+	unsigned int i;
+
+	for (i = 0; i < handlers->count; i++)
+		if (handlers->known[i].handler == handler)
+			return handlers->known[i].device;
+	/* KVM has fewer kinds of device than this. */
+	if (i == ARRAY_SIZE(handlers->known))
+		return "";
+	handlers->count++;
+	handlers->known[i].handler = handler;
+	handlers->known[i].device = lkvm_vm_device_of(handler);
+	return handlers->known[i].device;
+}
+
+void lkvm_vm_name_devices(struct lkvm_vm *vm, struct lkvm_vm_handlers *handlers)
 {
 	struct lkvm_vm_range *range;
 
-	for (range = vm->ranges; range < vm->ranges + vm->nr_ranges; range++) {
-		if (range->device)
-			continue;
-		range->device = range > vm->ranges && range[-1].handler == range->handler
-					? range[-1].device
-					: lkvm_vm_device_of(range->handler);
-		cond_resched();
-	}
+	for (range = vm->ranges; range < vm->ranges + vm->nr_ranges; range++)
+		if (!range->device)
+			range->device = lkvm_vm_cached_device_of(range->handler, handlers);
 }

@@ -33,11 +33,20 @@ struct lkvm_vm {
 	struct lkvm_vm_range ranges[LKVM_VM_MAX_RANGES];
 };
 
+/* The handlers that have been looked up in one walk. A lookup reads all of KVM's symbols. */
+struct lkvm_vm_handlers {
+	unsigned int count;
+	struct {
+		const void *handler;
+		const char *device;
+	} known[16];
+};
+
 /* Looks up what lkvm_vm_copy() needs, each time that KVM loads, before lkvm_abi_check(). */
 void lkvm_vm_prepare(void);
 /* Copies the VM of `vcpu`. Called by a visitor of lkvm_vcpus_visit(). */
 void lkvm_vm_copy(struct lkvm_vm *vm, struct kvm_vcpu *vcpu);
 /* Sets each range's `device`, to "" if it is unknown. May sleep. */
-void lkvm_vm_name_devices(struct lkvm_vm *vm);
+void lkvm_vm_name_devices(struct lkvm_vm *vm, struct lkvm_vm_handlers *handlers);
 
 #endif
