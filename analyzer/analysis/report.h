@@ -50,6 +50,7 @@ struct report_kind {
 	bool per_vm;
 	bool takes_maps;
 	int usual_sort; /* enum report_sort: the order without --sort */
+	int usual_limit; /* of its text, without -n; 0: none */
 
 	/* The rest may be NULL. This reads the user's files, after start() and before the trace. */
 	bool (*prepare)(struct report *report, struct trace *trace, GError **err);

@@ -1,14 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Neighbouring pages share one entry of a hash table, whose value has two bits for each. */
+/* Each page has two bits in a block. Blocks are large, so that their hash table stays in the cache.
+ */
 #include "model/pages.h"
 
-#define GROUP_PAGES (4 * sizeof(gsize))
+#define PAGES_A_BYTE 4
+#define BLOCK_PAGES 4096
 #define VM_SHIFT 40
-/* Just short of the size at which the table would grow past 40 MiB. */
-#define MAX_GROUPS 1500000
+/* 48 MiB, for 768 GiB of guests' memory. */
+#define MAX_BLOCKS 49152
 
-/* Dense memory stays dense in the table, so that a run of faults misses the cache less. */
-static guint hash_group(const void *key)
+static guint hash_block(const void *key)
 {
 	uint64_t bits = GPOINTER_TO_SIZE(key);
 
@@ -17,52 +18,49 @@ static guint hash_group(const void *key)
 
 void pages_init(struct pages *pages)
 {
-	*pages = (struct pages){ .groups = g_hash_table_new(hash_group, NULL) };
+	*pages = (struct pages){ .blocks = g_hash_table_new_full(hash_block, NULL, NULL, g_free) };
 }
 
 void pages_deinit(struct pages *pages)
 {
-	g_hash_table_unref(pages->groups);
+	g_hash_table_unref(pages->blocks);
 }
 
-static void *key_of(unsigned int vm, uint64_t page)
+/* NULL if the page's block is new, and there is no room for it. */
+static uint8_t *byte_of(struct pages *pages, unsigned int vm, uint64_t page)
 {
-	return GSIZE_TO_POINTER(page / GROUP_PAGES ^ (uint64_t)vm << VM_SHIFT);
-}
+	void *key = GSIZE_TO_POINTER(page / BLOCK_PAGES ^ (uint64_t)vm << VM_SHIFT);
 
-static bool is_full(const struct pages *pages)
-{
-	return g_hash_table_size(pages->groups) >= MAX_GROUPS;
-}
-
-/* A fault looks its page up, and soon afterwards sets it. */
-static gsize group_of(struct pages *pages, void *key)
-{
-	if (key != pages->last_key) {
+	/* A fault looks its page up, and soon afterwards sets it. */
+	if (key != pages->last_key || !pages->last_block) {
 		pages->last_key = key;
-		pages->last_group = GPOINTER_TO_SIZE(g_hash_table_lookup(pages->groups, key));
+		pages->last_block = g_hash_table_lookup(pages->blocks, key);
 	}
-	return pages->last_group;
+	if (!pages->last_block && g_hash_table_size(pages->blocks) < MAX_BLOCKS) {
+		pages->last_block = g_malloc0(BLOCK_PAGES / PAGES_A_BYTE);
+		g_hash_table_insert(pages->blocks, key, pages->last_block);
+	}
+	return pages->last_block ? &pages->last_block[page % BLOCK_PAGES / PAGES_A_BYTE] : NULL;
+}
+
+static unsigned int shift_of(uint64_t page)
+{
+	return 2 * (page % PAGES_A_BYTE);
 }
 
 enum page_history pages_get(struct pages *pages, unsigned int vm, uint64_t page)
 {
-	gsize group = group_of(pages, key_of(vm, page));
+	const uint8_t *byte = byte_of(pages, vm, page);
 
-	return !group && is_full(pages) ? PAGE_FORGOTTEN : group >> 2 * (page % GROUP_PAGES) & 3;
+	return byte ? *byte >> shift_of(page) & 3 : PAGE_FORGOTTEN;
 }
 
 void pages_set(struct pages *pages, unsigned int vm, uint64_t page, enum page_history history)
 {
-	gsize group = group_of(pages, key_of(vm, page));
-	unsigned int shift = 2 * (page % GROUP_PAGES);
+	uint8_t *byte = byte_of(pages, vm, page);
 
-	if (!group && is_full(pages)) {
+	if (byte)
+		*byte = (*byte & ~(3 << shift_of(page))) | history << shift_of(page);
+	else
 		pages->overflowed = true;
-		return;
-	}
-	pages->last_group = (group & ~((gsize)3 << shift)) | (gsize)history << shift;
-	if (pages->last_group != group)
-		g_hash_table_insert(pages->groups, pages->last_key,
-				    GSIZE_TO_POINTER(pages->last_group));
 }

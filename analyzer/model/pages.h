@@ -17,9 +17,9 @@ enum page_history {
 };
 
 struct pages {
-	GHashTable *groups;
+	GHashTable *blocks;
 	void *last_key;
-	gsize last_group;
+	uint8_t *last_block;
 	bool overflowed;
 };
 

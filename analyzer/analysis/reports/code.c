@@ -299,6 +299,7 @@ const struct report_kind code_report = {
 	.name_row = name_row,
 	.per_vm = true,
 	.prepare = prepare,
+	.usual_limit = 30,
 	.is_halt = is_halt,
 	.describe = describe,
 };

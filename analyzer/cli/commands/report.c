@@ -22,6 +22,8 @@ static int run(int argc, char **argv)
 				   options.symbols ? "symbols" : "guest");
 	if (options.maps && !report_kinds[options.kind]->takes_maps)
 		return usage_error("--map needs --event device, ioport or mmio");
+	if (!options.limit && format == FORMAT_TEXT)
+		options.limit = report_kinds[options.kind]->usual_limit;
 	if (options.sort < 0)
 		options.sort = report_kinds[options.kind]->usual_sort;
 	result = report_run(argv, argc, &filter, &options, &err);
@@ -64,7 +66,7 @@ static const struct command report = {
 			  .value = &options.limit,
 			  .argument = "N",
 			  .min = 1,
-			  .help = "only the first N rows of each group (default: all)" },
+			  .help = "only the first N rows of each group (default: all, but 30 in the text of code)" },
 			{ .name = "map",
 			  .type = OPTION_LIST,
 			  .value = &options.maps,

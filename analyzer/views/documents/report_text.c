@@ -31,6 +31,7 @@ static const struct column text_columns[] = {
 	{ ROW(p50_ns), "P50", UNIT_DURATION, IF(timed), .spare = 4 },
 	{ ROW(p99_ns), "P99", UNIT_DURATION, IF(timed), .spare = 2 },
 	{ ROW(max_ns), "MAX", UNIT_DURATION, IF(timed), .spare = 3 },
+	{ ROW(handling_ns), "HANDLING", UNIT_DURATION, IF(has_halt_parts) },
 	{},
 };
 
@@ -202,7 +203,7 @@ void report_write_text(FILE *out, const void *data)
 	write_parts(out, report);
 	write_meanings(out, rows);
 	if (report->rows_left_out)
-		fprintf(out, "\n-n left out %" PRIu64 " more.\n", report->rows_left_out);
+		fprintf(out, "\nRows left out: %" PRIu64 ". A larger -n shows them.\n", report->rows_left_out);
 	worst_write(out, rows);
 	for (unsigned int i = 0; i < rows->len; i++)
 		write_histogram(out, row_at(rows, i));
