@@ -51,12 +51,14 @@ def test_record_and_read(host, shell):
     try:
         host.wait_until(f"test -e {FOLDER}/ready.0")
         host.run(f"touch {FOLDER}/go.0")
-        output = {line.split()[2]: shell(line) for line in block("lttng-kvm record")}
+        output = {line.removeprefix("sudo lttng-kvm "): shell(line)
+                  for line in block("lttng-kvm record")}
     finally:
         host.run(f"touch {FOLDER}/go.0 {FOLDER}/stop")
         guest.wait()
-    assert "cpuid" in output["report"]
-    assert str(guest.pid) in output["vcpus"]
+    assert "cpuid" in output["report kvm-trace"]
+    assert str(guest.pid) in output["vcpus kvm-trace"]
+    assert str(guest.pid) in output["slowest kvm-trace"]
 
 
 def assert_traces_a_guest(shell, lines):
