@@ -23,7 +23,7 @@ struct options {
 	uint64_t readings, tsc_offset, tsc_step;
 	struct list ids, pin;
 	const char *comm, *name, *sync, *until;
-	bool fail_entry, suspend, emulate, devices;
+	bool fail_entry, suspend, emulate, devices, protect;
 };
 
 struct vm {

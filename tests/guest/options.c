@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "guest.h"
 
@@ -61,6 +62,7 @@ static const struct flag {
 	{ "--fail-entry", SWITCH, &options.fail_entry, "VMX: end with a failed entry" },
 	{ "--slots", NUMBER, &options.slots, "more memory slots, of a page each" },
 	{ "--devices", SWITCH, &options.devices, "devices in the kernel; x86: no C-state exits" },
+	{ "--protect", SWITCH, &options.protect, "make a page of arguments after -- unreadable" },
 	{ "--comm", TEXT, &options.comm, "the process's name" },
 	{ "-name", TEXT, &options.name, "only shows in the command line, as QEMU's does" },
 	{ 0 },
@@ -122,9 +124,22 @@ static void check(void)
 		errx(EXIT_USAGE, "--pool can't be used with --halt");
 }
 
+/* NUMA balancing leaves a page in much the same state. */
+static void protect_page_of(const char *first, const char *last)
+{
+	uintptr_t page = ((uintptr_t)first + GUEST_PAGE - 1) & ~(GUEST_PAGE - 1);
+
+	if (!first || page + GUEST_PAGE > (uintptr_t)last)
+		errx(EXIT_USAGE, "--protect needs two pages of arguments after --");
+	if (mprotect((void *)page, GUEST_PAGE, PROT_NONE))
+		err(EXIT_FAILURE, "mprotect");
+}
+
 void options_parse(int argc, char **argv)
 {
-	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+	int i;
+
+	for (i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
 		const struct flag *flag = flags;
 
 		if (!strcmp(argv[i], "--help")) {
@@ -149,4 +164,6 @@ void options_parse(int argc, char **argv)
 	if (options.ids.count)
 		options.vcpus = options.ids.count;
 	check();
+	if (options.protect)
+		protect_page_of(argv[i], argv[argc - 1]);
 }

@@ -127,7 +127,8 @@ def test_a_kvm_of_another_layout_is_mirrored_and_not_read(host, target, unloaded
     assert not trace.of("vmexit_span") and not trace.of("kvm_statedump_vcpu")
     assert not trace.of("kvm_statedump_enum_field", field="role", part="level")
     assert {gap["event"] for gap in trace.of("kvm_statedump_gap", error=-errno.ESTALE)} == {
-        "vmexit_span", "kvm_statedump_vcpu"}
+        "vmexit_span", *(f"kvm_statedump_{row}" for row in ("vcpu", "vm", "memslot", "range"))}
+    assert not trace.of("kvm_statedump_vm")
 
 
 def test_an_unknown_lane_is_refused(host, target, unloaded):

@@ -30,13 +30,14 @@ MANAGERS = {
 
 @pytest.fixture(scope="module")
 def recorded(host, tmp_path_factory):
-    """All but `young` and `spans` are older than the trace, and `proxmox` is stopped."""
+    """All but `young` and `spans` are older than the trace. `proxmox` is stopped, and a page of
+    the arguments of `late` can't be read as it is mapped."""
     return Scratch(host, tmp_path_factory.mktemp("names")).record(f"""
         start_guest libvirt {WORK} --devices --slots 3 --vcpus 2 --poll-ns 12345 --pin 0 \
             --comm qemu-kvm -- {MANAGERS["libvirt"][0]}
         start_guest proxmox -- {MANAGERS["proxmox"][0]}
         start_guest firecracker --vms 2 -- {MANAGERS["firecracker"][0]}
-        start_guest late -- {MANAGERS["late"][0]}
+        start_guest late --protect -- {MANAGERS["late"][0]}
         kill -STOP $(<proxmox.pid)
         chrt -f -p 7 $(grep -oP '"tid": \\K\\d+' late.sync/ready.0)
         cp /sys/module/kvm/parameters/halt_poll_ns .
