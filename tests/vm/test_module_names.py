@@ -32,6 +32,7 @@ MANAGERS = {
 def recorded(host, tmp_path_factory):
     """All but `young` and `spans` are older than the trace. `proxmox` is stopped, and a page of
     the arguments of `late` can't be read as it is mapped."""
+    intel = host.target.kvm_module == "kvm_intel"
     return Scratch(host, tmp_path_factory.mktemp("names")).record(f"""
         start_guest libvirt {WORK} --devices --slots 3 --vcpus 2 --poll-ns 12345 --pin 0 \
             --comm qemu-kvm -- {MANAGERS["libvirt"][0]}
@@ -42,7 +43,10 @@ def recorded(host, tmp_path_factory):
         chrt -f -p 7 $(grep -oP '"tid": \\K\\d+' late.sync/ready.0)
         cp /sys/module/kvm/parameters/halt_poll_ns .
         taskset -cp $(<late.pid) | grep -o '[^ ]*$' >cpus
-        [ "$E" != kvm_x86_ ] || cp /sys/kernel/debug/kvm/$(<libvirt.pid)-*/pages_4k .
+        if [ "$E" = kvm_x86_ ]; then
+            cp /sys/kernel/debug/kvm/$(<libvirt.pid)-*/pages_4k .
+            cp /sys/module/kvm_*/parameters/{"enable_apicv" if intel else "avic"} apicv
+        fi
 
         session stock
         lttng enable-event -k 'kvm_*'
@@ -176,8 +180,11 @@ def test_a_vms_settings(recorded, stock, target):
         assert pages == (int((recorded.local / "pages_4k").read_text()), 0, 0) and pages[0]
         pause, cstate = 4, 8  # KVM itself turns the first off where it has no pause filter.
         assert [row["disabled_exits"] & ~pause for row in (tuned, plain)] == [cstate, 0]
-        absent = {symbol: bit for bit, symbol in stock.tables()["x86_apicv_inhibits"].items()}
-        assert plain["apicv_inhibits"] & ~tuned["apicv_inhibits"] == absent["ABSENT"]
+        inhibits = {symbol for bit, symbol in stock.tables()["x86_apicv_inhibits"].items()
+                    if plain["apicv_inhibits"] & bit}
+        assert "ABSENT" in inhibits  # It has no APIC in the kernel.
+        assert bool(inhibits & {"DISABLE", "DISABLED"}) == (
+            (recorded.local / "apicv").read_text() == "N\n")
     else:
         assert {*pages, tuned["apicv_inhibits"]} == {2**64 - 1}
         assert tuned["disabled_exits"] == 2**32 - 1

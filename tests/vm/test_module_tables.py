@@ -158,7 +158,8 @@ def test_rows_come_once_to_a_session_that_asked_once(recorded, rows):
     trace = recorded.trace("bystander")
     assert row_counts(trace) == row_counts(rows)
     assert set(row_counts(trace).values()) == {1}
-    names = [event.name for event in trace.events if event.name != "kvm_statedump_vcpu"]
+    later = {f"kvm_statedump_{row}" for row in ("vcpu", "vm", "memslot", "range")}
+    names = [event.name for event in trace.events if event.name not in later]
     assert (names[0], names[-1]) == ("lttng_statedump_start", "lttng_statedump_end")
 
 
