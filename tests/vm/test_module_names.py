@@ -225,9 +225,9 @@ def test_the_ranges_are_those_that_kvm_serves(recorded, stock, target):
 def test_plain_babeltrace_shows_addresses_in_hex(recorded, target):
     text = "".join(subprocess.check_output(["babeltrace2", recorded.local / name], text=True)
                    for name in ("stock", "light"))
-    expected = ["kvm_mmio: .* gpa = 0x100000,", "vmexit_span: .* guest_rip = 0x4[0-9A-F]{3},"] + {
+    expected = [f"{SLOT}: .* gpa = 0x10000000,", "vmexit_span: .* guest_rip = 0x4[0-9A-F]{3},"] + {
         "x86": ["kvm_x86_msr: .* ecx = 0x17A,", "kvm_x86_pio: .* port = 0x510,",
-                "kvm_x86_exit: .* guest_rip = 0x4"],
+                "kvm_x86_exit: .* guest_rip = 0x4", "kvm_mmio: .* gpa = 0x100000,"],
         "arm64": ["kvm_arm64_exit: .* vcpu_pc = 0x4", "kvm_arm64_guest_fault: .* ipa = 0x100"],
         "riscv": ["kvm_riscv_exit: .* sepc = 0x4"],
     }[target.arch]
