@@ -23,8 +23,8 @@ struct vm_names;
 struct vm_names *vm_names_create(void);
 void vm_names_destroy(struct vm_names *names);
 /*
- * The name that its manager gave it, or else the process's own name, as safe text. NULL if the process had
- * ended when it was first asked for. It lives until the next call.
+ * The name that its manager gave it, or else the process's own name, as safe text. NULL if the
+ * process had ended when it was first asked for. It lives until the next call.
  */
 const char *vm_names_get(struct vm_names *names, int pid);
 /* Forgets those that have not been asked for since the last call. */

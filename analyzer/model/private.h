@@ -402,8 +402,8 @@ struct thread *thread_of(struct model *model, const struct binding *binding,
 /* exits.c */
 extern const struct handler entry_handler, exit_handler, span_handler;
 /*
- * The thread has been preempted. If no exit has come since its entry, one began by now: some kernels
- * trace SVM's exit only after they have enabled preemption.
+ * The thread has been preempted. If no exit has come since its entry, one began by now: some
+ * kernels trace SVM's exit only after they have enabled preemption.
  */
 void exit_anticipate(struct thread *thread, int64_t now);
 /* Delivers the thread's open exit, if it has one. */

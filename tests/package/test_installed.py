@@ -82,7 +82,7 @@ def test_the_dkms_package_holds_all_that_the_module_needs(build, workspace):
     assert call("modinfo", "-F", "version", source / f"{target.module}.ko").strip() == VERSION
     rule = (root / "usr/lib/modprobe.d/lttng-kvm.conf").read_text()
     assert "install lttng-probe-kvm " in rule
-    assert 'GROUP="tracing"' in (tmp_path / "usr/lib/udev/rules.d/60-lttng-kvm.rules").read_text()
+    assert 'GROUP="tracing"' in (root / "usr/lib/udev/rules.d/60-lttng-kvm.rules").read_text()
 
 
 @pytest.mark.skipif(not (TREE / ".git").exists(), reason="this tree is not a git checkout")

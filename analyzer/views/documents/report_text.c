@@ -203,7 +203,8 @@ void report_write_text(FILE *out, const void *data)
 	write_parts(out, report);
 	write_meanings(out, rows);
 	if (report->rows_left_out)
-		fprintf(out, "\nRows left out: %" PRIu64 ". A larger -n shows them.\n", report->rows_left_out);
+		fprintf(out, "\nRows left out: %" PRIu64 ". A larger -n shows them.\n",
+			report->rows_left_out);
 	worst_write(out, rows);
 	for (unsigned int i = 0; i < rows->len; i++)
 		write_histogram(out, row_at(rows, i));
