@@ -115,8 +115,8 @@ def test_a_fault_whose_events_may_be_lost_is_unknown(path):
     assert counts(path) == {"unknown": 1}
 
 
-@pytest.mark.parametrize("isa, truth", [("vmx", {"MMIO": 1, "dirty logging": 1, "shadow paging": 1}),
-                                        ("svm", {"shadow paging": 1})])
+@pytest.mark.parametrize("isa, truth", [
+    ("vmx", {"MMIO": 1, "dirty logging": 1, "shadow paging": 1}), ("svm", {"shadow paging": 1})])
 def test_intels_own_exits_count_only_on_intel(path, isa, truth):
     with Trace(path, isa) as trace:
         vcpu = Guest(trace).vcpu

@@ -197,20 +197,23 @@ def set_deadline(guest, time, due):
 
 
 @pytest.mark.parametrize("has_deadline", [True, False])
-def test_a_preempted_vcpus_timer_is_timed_only_from_a_deadline(path, has_deadline):
+@pytest.mark.parametrize("exit_time", [10 * MS, 100 * MS + 1], ids=["exit-first", "exit-late"])
+def test_a_preempted_vcpus_timer_is_timed_only_from_a_deadline(path, has_deadline, exit_time):
+    """Some kernels can be preempted before they trace the exit."""
     with recording(path) as trace:
         guest = Guest(trace)
         if has_deadline:
             set_deadline(guest, MS, 30 * MS)
-        guest.exit(10 * MS, CPUID)
+        guest.exit(exit_time, CPUID)
         trace.switch(10 * MS, 0, guest.task, HOG)
         trace.switch(100 * MS, 0, HOG, guest.task)
-        guest.timer(100 * MS + 1)
+        guest.timer(100 * MS + 2)
         guest.take(100 * MS + US, 236)
     found = document("report", path, *IRQ)
     [row] = found["rows"]
     assert pick(row, "symbol count max_ns") == ("timer", 1, 70 * MS + US if has_deadline else None)
     assert (row["worst"] is None) == warned(found, "timer interrupts are not timed") != has_deadline
+    assert row["preempted_ns"] == (70 * MS if has_deadline else None)
 
 
 def by_pid(path):
@@ -323,7 +326,7 @@ def test_arm64_has_timers_and_shared_lines(path):
         other.wake(6 * MS + US, cpu=3, waking=True)
         other.resume(7 * MS)
         other.entry(7 * MS + US)
-    assert summary(path, *IRQ) == {"INTID 27": (2, 2, 3 * US + MS + US), "INTID 33": (2, 1, MS + US)}
+    assert summary(path, *IRQ) == {"INTID 27": (2, 2, MS + 4 * US), "INTID 33": (2, 1, MS + US)}
     assert summary(path, *WAKEUP) == {"timer": (1, 1, MS + US), "device, INTID 33": (1, 1, MS)}
     assert warned(document("report", path, *IRQ, "--by", "vcpu"), "1 interrupts are in no row")
 
@@ -433,7 +436,7 @@ def test_every_architecture_has_wakeups_and_riscv_says_why_it_has_no_irq(fixture
 def test_events_in_any_order_give_parts_that_add_up(path, seed):
     chance = random.Random(seed)
     with recording(path) as trace:
-        guests = [Guest(trace, pid, id, n) for n, (pid, id) in enumerate([(100, 0), (100, 1), (200, 0)])]
+        guests = [Guest(trace), Guest(trace, id=1, cpu=1), Guest(trace, pid=200, cpu=2)]
         set_deadline(guests[0], 20, 5 * MS)
         for time in range(MS, 300 * MS, 100 * US):
             guest, vector = chance.choice(guests), chance.choice([40, 41, 236])
@@ -441,11 +444,12 @@ def test_events_in_any_order_give_parts_that_add_up(path, seed):
                 lambda: guest.sleep(time, HOG), lambda: guest.wake(time, 3, True),
                 lambda: guest.resume(time, HOG), lambda: guest.take(time, vector),
                 lambda: guest.timer(time), lambda: guest.entry(time),
-                lambda: guest.exit(time, CPUID), lambda: trace.switch(time, guest.cpu, guest.task, HOG),
-                lambda: msi(trace, time, vector, chance.choice([0, 100]), apicid=chance.randrange(3)),
+                lambda: guest.exit(time, CPUID),
+                lambda: trace.switch(time, guest.cpu, guest.task, HOG),
+                lambda: msi(trace, time, vector, chance.choice([0, 100]), apicid=vector % 3),
                 lambda: trace.emit(time, "_apicv_accept_irq", 3, vec=vector),
                 lambda: guest.emit(time, "_msr", write=1, ecx=0x6e0, data=time + 300 * US),
-                lambda: guest.emit(time, "_apic_accept_irq", vec=vector, dm=chance.randrange(8) << 8),
+                lambda: guest.emit(time, "_apic_accept_irq", dm=chance.getrandbits(11)),
             ])()
     for event in IRQ, WAKEUP:
         found = rows("report", path, *event, "--by", "vcpu")

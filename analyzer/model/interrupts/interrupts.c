@@ -54,12 +54,13 @@ static void on_exit_event(void *data, const void *fields, const struct event *ev
 {
 	struct target *target;
 
-	if (!inside || inside->time != event->time)
+	if (!inside || vcpu->thread->heard != event->time)
 		return;
 	target = target_of(data, vcpu);
 	if (target->halted || inside->halt)
 		wakeups_exit(target, event->time);
-	if (target->deadline.time)
+	/* An exit that began at a preemption, before its event, has been charged for it already. */
+	if (target->deadline.time && inside->time == event->time)
 		timers_exit(target, event->time);
 }
 
