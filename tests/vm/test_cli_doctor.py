@@ -93,8 +93,7 @@ def test_a_consumer_that_dies_in_a_recording_is_named(patient):
     with running(patient, "lttng-kvm record --light -o /tmp/cut", "Ctrl-C stops") as record:
         patient.run("kill -KILL $(pgrep -x lttng-consumerd)")
         cut = record.wait(check=False)
-    patient.stop_sessiond()
-    patient.start_sessiond()
+    assert_cured(patient, "consumer", "fail", "restarted")
     assert cut.status == 1 and "lttng-consumerd has died" in cut.stderr
     assert "no guest ran" not in cut.stderr
 
