@@ -29,7 +29,7 @@ bool ids_parse(const char *text, int64_t min, GArray **ids, GError **err)
 			return error_set(err, "'%s' is not a number from %" PRId64 " to %d", *word,
 					 min, INT32_MAX);
 		ids_add(ids, id);
-		if ((*ids)->len > IDS_MAX)
+		if (*ids && (*ids)->len > IDS_MAX)
 			return error_set(err, "the limit is %d numbers", IDS_MAX);
 		any = true;
 	}
