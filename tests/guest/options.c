@@ -62,7 +62,7 @@ static const struct flag {
 	{ "--fail-entry", SWITCH, &options.fail_entry, "VMX: end with a failed entry" },
 	{ "--slots", NUMBER, &options.slots, "more memory slots, of a page each" },
 	{ "--devices", SWITCH, &options.devices, "devices in the kernel; x86: no C-state exits" },
-	{ "--protect", SWITCH, &options.protect, "make a page of arguments after -- unreadable" },
+	{ "--protect", SWITCH, &options.protect, "make a page of ignored arguments unreadable" },
 	{ "--comm", TEXT, &options.comm, "the process's name" },
 	{ "-name", TEXT, &options.name, "only shows in the command line, as QEMU's does" },
 	{ 0 },
@@ -73,7 +73,7 @@ static void usage(void)
 	static const char *const values[] = { "N", "N,...", "TEXT", "" };
 
 	puts("Causes exits on each vCPU, and prints the guest's own counts as JSON.");
-	puts("Arguments after -- are ignored.");
+	puts("Arguments after --ignore only show in the command line.");
 	for (const struct flag *flag = flags; flag->name; flag++)
 		printf("  %-12s %-5s  %s\n", flag->name, values[flag->kind], flag->help);
 }
@@ -139,7 +139,7 @@ void options_parse(int argc, char **argv)
 {
 	int i;
 
-	for (i = 1; i < argc && strcmp(argv[i], "--") != 0; i++) {
+	for (i = 1; i < argc && strcmp(argv[i], "--ignore") != 0; i++) {
 		const struct flag *flag = flags;
 
 		if (!strcmp(argv[i], "--help")) {

@@ -35,10 +35,10 @@ def recorded(host, tmp_path_factory):
     intel = host.target.kvm_module == "kvm_intel"
     return Scratch(host, tmp_path_factory.mktemp("names")).record(f"""
         start_guest libvirt {WORK} --devices --slots 3 --vcpus 2 --poll-ns 12345 --pin 0 \
-            --comm qemu-kvm -- {MANAGERS["libvirt"][0]}
-        start_guest proxmox -- {MANAGERS["proxmox"][0]}
-        start_guest firecracker --vms 2 -- {MANAGERS["firecracker"][0]}
-        start_guest late --protect -- {MANAGERS["late"][0]}
+            --comm qemu-kvm --ignore {MANAGERS["libvirt"][0]}
+        start_guest proxmox --ignore {MANAGERS["proxmox"][0]}
+        start_guest firecracker --vms 2 --ignore {MANAGERS["firecracker"][0]}
+        start_guest late --protect --ignore {MANAGERS["late"][0]}
         kill -STOP $(<proxmox.pid)
         chrt -f -p 7 $(grep -oP '"tid": \\K\\d+' late.sync/ready.0)
         cp /sys/module/kvm/parameters/halt_poll_ns .
