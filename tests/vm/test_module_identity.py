@@ -57,8 +57,11 @@ def test_each_vm_of_a_process_has_one_id_of_its_own(trace, recorded):
     guest = recorded.guest("crowd")
     vm_of = {vcpu["tid"]: vcpu["vm"] for vcpu in guest["vcpus"]}
     seen = {(event.name, vm_of[event.fields["vm_tid"]], event.fields["vm_id"])
-            for event in trace.events if event.fields.get("vm_pid") == guest["pid"]}
+            for event in trace.events
+            if event.fields.get("vm_pid") == guest["pid"] and "vm_tid" in event.fields}
     ids = {(vm, vm_id) for _, vm, vm_id in seen}
+    assert {row["vm_id"] for row in trace.of("kvm_statedump_vm", vm_pid=guest["pid"])} == {
+        vm_id for _, vm_id in ids}
     assert len(ids) == len({vm_id for _, vm_id in ids} - {0}) == 2
     assert len(seen) == 2 * len(["entry", "exit", "span", "row"])
 
