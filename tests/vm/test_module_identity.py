@@ -114,8 +114,12 @@ def test_time_runnable_is_the_schedulers(trace, recorded):
 
 
 @pytest.mark.target("amd")
+@pytest.mark.not_target("amd-debug")
 def test_a_wait_that_comes_before_the_exits_tracepoint_is_in_its_span(host, lane, tmp_path):
-    """With full preemption, this kernel can take the CPU away before it traces SVM's exit."""
+    """With full preemption, this kernel can take the CPU away before it traces SVM's exit.
+
+    amd-debug has no such switch. It is always fully preemptible, so the test above covers it.
+    """
     mode = "/sys/kernel/debug/sched/preempt"
     host.run(f"echo full >{mode}")
     try:
