@@ -11,7 +11,6 @@ import struct
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from pathlib import Path
 from typing import Callable, Iterator
@@ -20,11 +19,11 @@ from tracegen import Trace, Vcpu
 from tracegen.bulk import PERIOD
 from tracegen.ctf import Packet
 
-from .reader import TOOL
+from .reader import TOOL, costs
 from .table import Ratio, print_ratios, print_table
 
 SYMBOLS, ADDRESSES = 200_000, 1_000_000
-VCPUS, ROUNDS_A_PACKET, RUNS = 4, 1000, 4
+VCPUS, ROUNDS_A_PACKET = 4, 1000
 REPORTS = ["device", "code", "fault", "userspace", "irq", "wakeup"]
 PID, HLT, NPF, KVM_EXIT_MMIO = 1000, 120, 1024, 6
 TEXT, FUNCTION_SIZE = 0xffffffff81000000, 80
@@ -112,19 +111,6 @@ def check_counts(command: list[str], truth: Counter[str]) -> None:
         sys.exit("bench: the counts of generated functions are wrong")
 
 
-def cost(commands: dict[str, list[str]]) -> dict[str, tuple[float, float]]:
-    """Each one's best time in seconds, and peak memory in MiB. They take turns."""
-    best = {}
-    for _ in range(RUNS):
-        for what, command in commands.items():
-            began = time.perf_counter()
-            done = subprocess.run(["/usr/bin/time", "-f", "%M", TOOL, *command],
-                                  check=True, capture_output=True)
-            run = time.perf_counter() - began, int(done.stderr.split()[-1]) / 1024
-            best[what] = min(best.get(what, run), run)
-    return best
-
-
 def measure_trace(folder: Path, kind: str, add_round: Callable[[Vcpu, int, int, int], None],
                   reports: list[str]) -> tuple[list[Ratio], list[list[str]]]:
     truth = write_trace(folder / kind, add_round)
@@ -132,10 +118,10 @@ def measure_trace(folder: Path, kind: str, add_round: Callable[[Vcpu, int, int, 
     commands = {"report": plain, **{name: [*plain, "--event", name] for name in reports}}
     commands["code --symbols"] = [*commands["code"], "--symbols", f"web01:{folder}/kallsyms"]
     check_counts(commands["code --symbols"], truth)
-    costs = cost(commands)
+    cost = dict(zip(commands, costs(list(commands.values()))))
     ratios, lines = [], []
-    for what, (seconds, mebibytes) in costs.items():
-        ratio = seconds / costs["report"][0]
+    for what, (seconds, mebibytes) in cost.items():
+        ratio = seconds / cost["report"][0]
         lines.append([kind, what, f"{seconds * 1000:,.0f} ms", f"{ratio:.2f}",
                       f"{mebibytes:.0f} MiB"])
         if what != "report":

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Sequence
 
 from tracegen import Trace, write_bulk
 
@@ -21,15 +22,19 @@ RUNS = 5
 FLEETS, FLEET_EXITS = (200, 2000), 200_000
 
 
-def cost(command: str, trace: Path) -> tuple[float, float]:
-    """The best time in seconds, and the peak memory in MiB."""
-    times = []
-    for _ in range(RUNS):
+def costs(commands: Sequence[Sequence[object]]) -> list[tuple[float, float]]:
+    """Each one's best time in seconds, and peak memory in MiB.
+
+    They take turns, so that a change in the machine's speed affects them all.
+    """
+    def cost(command: Sequence[object]) -> tuple[float, float]:
         began = time.perf_counter()
-        done = subprocess.run(["/usr/bin/time", "-f", "%M", TOOL, *command.split(), trace],
+        done = subprocess.run(["/usr/bin/time", "-f", "%M", TOOL, *map(str, command)],
                               check=True, capture_output=True)
-        times.append(time.perf_counter() - began)
-    return min(times), int(done.stderr.split()[-1]) / 1024
+        return time.perf_counter() - began, int(done.stderr.split()[-1]) / 1024
+
+    rounds = [[cost(command) for command in commands] for _ in range(RUNS)]
+    return [min(runs) for runs in zip(*rounds)]
 
 
 def write(trace: Path, exits: int, spans: bool) -> None:
@@ -47,9 +52,9 @@ def measure_many_vms() -> list[Ratio]:
                 vcpus = [trace.vcpu(1000 + 2 * vm, 1001 + 2 * vm) for vm in range(vms)]
                 for n in range(FLEET_EXITS):
                     vcpus[n % vms].handled(1000 + 100 * n, 114, 50)
-        times = {command: [cost(command, Path(folder, str(vms)))[0] for vms in FLEETS]
+        times = {command: costs([[*command.split(), Path(folder, str(vms))] for vms in FLEETS])
                  for command in ("timesync", "html -o -")}
-    return [Ratio(f"{command.split()[0]}, {FLEETS[1]:,} VMs", many / few, 5,
+    return [Ratio(f"{command.split()[0]}, {FLEETS[1]:,} VMs", many[0] / few[0], 5,
                   "× a tenth of the VMs") for command, (few, many) in times.items()]
 
 
@@ -62,7 +67,7 @@ def measure() -> list[Ratio]:
                 write(trace, exits, kind == "spans")
             for command in commands:
                 what = f"{command}, {kind}"
-                short, long = (cost(command, trace) for trace in traces)
+                short, long = costs([[command, trace] for trace in traces])
                 lines.append([what, *(f"{seconds * 1000:,.0f} ms, {mebibytes:.1f} MiB"
                                       for seconds, mebibytes in (short, long))])
                 ratios += [Ratio(f"{what}, time", long[0] / short[0], 12, "× a tenth of the trace"),
