@@ -156,7 +156,7 @@ void coverage_warn(const struct model *model)
 		warning("the streams begin at different times, as in a snapshot, so counts are low before %s",
 			time_text(p->latest_start).text);
 	if (ends_unevenly(model))
-		warning("a stream ends before the others, as in a copy of a trace that was being written, so counts are low after %s",
+		warning("a stream ends before the others, as in a copy of a trace that was being written or when its buffer was full at the end, so counts are low after %s",
 			time_text(p->earliest_end).text);
 	if (p->counts_skip)
 		warning("KVM counted exits that are not in the trace, and that LTTng did not count as lost: KVM did not trace them, a filter left them out, or a stream is gone");

@@ -79,8 +79,13 @@ def test_a_full_buffer_does_not_cost_a_clean_end_its_mark(host, tmp_path):
         host.run(f"kill -STOP {consumer}; taskset -c 0 kvm-guest --cpuid 1000; "
                  f"kill -INT {record.pid}; sleep 0.5; kill -CONT {consumer}")
         record.wait()
-    report = analyze("report", host.get("/tmp/cli/t", tmp_path))
-    assert report["lost"]["events"] > 1000 and report["complete"]
+    trace = host.get("/tmp/cli/t", tmp_path)
+    report = analyze("report", trace)
+    assert report["lost"]["events"] > 1000
+    assert not any("did not end cleanly" in warning for warning in report["warnings"])
+    assert len(facts(Trace(trace, "enum_tables"), "end")) == 1
+    # The other CPU's buffer may be full to the end too, and LTTng then can't count its discards.
+    assert report["complete"] != any("buffer was full" in warning for warning in report["warnings"])
 
 
 def test_a_trace_whose_daemons_died_has_a_start_and_no_end(host, tmp_path):
