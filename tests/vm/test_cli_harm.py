@@ -161,17 +161,24 @@ def test_a_real_time_vcpu_that_is_throttled_is_recorded(host, spinner):
 
 
 def test_a_cpu_that_starves_after_the_start_holds_up_nothing(host, spinner, tmp_path):
-    with running(host, "lttng-kvm record -o /tmp/cli/t", READY) as record, \
-            running(host, "lttng-kvm top --batch --format json", READY) as top:
-        spinner.take_cpu()
-        guest = json.loads(host.run("taskset -c 0 kvm-guest --cpuid 50").stdout)
-        top.wait_for(f'"pid":{guest["pid"]},', PATIENCE_S)
-        for job in (record, top):
-            job.signal("INT")
-            assert "will destroy tracing session" in job.wait(PATIENCE_S).stderr
-    report = analyze("report", host.get("/tmp/cli/t", tmp_path), "--pid", guest["pid"])
-    assert counts(report["rows"], ["cpuid"]) == {"cpuid": 50}
-    assert host.run("lttng list", PATIENCE_S).stdout.count("[inactive]") == 2
-    spinner.share_cpu()
+    """KVM may wait for every CPU to make or free a VM, so this one starts first and ends last."""
+    sync = "/tmp/cli/counts"
+    host.run(f"mkdir {sync}")
+    with running(host, f"taskset -c 0 kvm-guest --cpuid 50 --sync {sync}"):
+        host.wait_until(f"test -e {sync}/ready.0")
+        pid = json.loads(host.read(f"{sync}/ready.0"))["pid"]
+        with running(host, "lttng-kvm record -o /tmp/cli/t", READY) as record, \
+                running(host, "lttng-kvm top --batch --format json", READY) as top:
+            spinner.take_cpu()
+            host.run(f"touch {sync}/go.0")
+            host.wait_until(f"test -e {sync}/ready.1")
+            top.wait_for('"name":"cpuid"', PATIENCE_S)
+            for job in (record, top):
+                job.signal("INT")
+                assert "will destroy tracing session" in job.wait(PATIENCE_S).stderr
+        report = analyze("report", host.get("/tmp/cli/t", tmp_path), "--pid", pid)
+        assert counts(report["rows"], ["cpuid"]) == {"cpuid": 50}
+        assert host.run("lttng list", PATIENCE_S).stdout.count("[inactive]") == 2
+        spinner.share_cpu()
     host.wait_until("! pgrep -x kvm-trace-guard")
     assert_nothing_left(host)
