@@ -1,34 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A span opens at an exit, and is written at the vCPU's next entry. In between the vCPU can sleep
- * and change CPU, and we have no room in struct kvm_vcpu. So an open span lives in a hash table,
- * keyed by its vCPU's address, which is compared and never followed.
- *
- * The table has no lock. A slot's `owner` is SLOT_FREE, SLOT_FILLING, or a vCPU's address with one
- * of the states below in its low bits. A writer takes the slot by changing `owner` to SLOT_FILLING
- * with cmpxchg(), fills it in, and publishes it by storing the address with release semantics. The
- * vCPU's entry reads the slot, and then closes it with cmpxchg(). If that fails, another vCPU has
- * evicted the span, and what was read is thrown away.
- *
- * A closed slot stays its vCPU's. That is how an entry can tell that the exit before it had no
- * tracepoint, as on SVM's fast path in some kernels.
- *
- * No entry follows a vCPU's last exit, and we aren't told when a vCPU is destroyed. Its slot stays
- * taken until it is evicted from a full bucket, or a new vCPU is given the same address. The new
- * one's count of exits starts again, which tells the two apart.
+ * A span opens at an exit, and is written at the vCPU's next entry. Until then it lives in a slot
+ * of the table in span_table.h.
  */
-#include <linux/hash.h>
-#include <linux/math64.h>
 #include <linux/mm.h>
-#include <linux/overflow.h>
-#include <linux/timekeeping.h>
-#include <linux/timex.h>
 
 #include "compat/kvm.h"
 #include "fault.h"
 #include "probes/arch/access.h"
 #include "probes/arch/arch.h"
 #include "probes/consumers/span.h"
+#include "probes/consumers/span_clock.h"
+#include "probes/consumers/span_table.h"
 #include "probes/kernel/run_delay.h"
 #include "probes/kvm/abi.h"
 #include "probes/kvm/identity.h"
@@ -37,35 +20,7 @@
 #include "probes/lttng/gap.h"
 #include "probes/lttng/writer_inline.h"
 
-#define HASH_BITS_USED 14
-#define BUCKET_SLOTS 16
-#define NR_SLOTS ((1 << HASH_BITS_USED) + BUCKET_SLOTS)
-
-#define SLOT_FREE 0UL
-#define SLOT_FILLING 4UL
-
-/* The vCPU's latest hit was an exit, an entry, or one that the backend missed. */
-#define STATE_OPEN 0UL
-#define STATE_CLOSED 1UL
-#define STATE_MISSED 2UL
-#define STATE_MASK 3UL
-
 #define NEVER U64_MAX
-
-/* A cache line each, as vCPUs on different CPUs write them all the time. */
-struct lkvm_span_slot {
-	unsigned long owner;
-	u64 start;
-	u64 guest_rip;
-	/* These two and `tid` are as of the exit or, in a closed slot, of the entry. */
-	u64 nr_exits;
-	u64 run_delay;
-	u32 reason;
-	pid_t tid;
-	struct lkvm_access access;
-} __aligned(64);
-
-static_assert(sizeof(struct lkvm_span_slot) == 64);
 
 struct span_record {
 	u32 reason;
@@ -88,13 +43,6 @@ static struct lkvm_span_slot __rcu *lkvm_span_fast_slots;
 static struct lkvm_gap_source *lkvm_span_gaps;
 
 /*
- * Spans are timed with the cycle counter where it is stable: it is far cheaper than the monotonic
- * clock. These change only while spans are off.
- */
-static u64 lkvm_span_counter_khz; /* 0: the monotonic clock */
-static u64 lkvm_span_ns_per_tick; /* with 32 bits of fraction */
-
-/*
  * The ticks from which entry and exit have both been armed, and from which no hit of theirs can
  * have been missed without our knowing. Written under lkvm_arming_mutex.
  */
@@ -106,29 +54,6 @@ static u64 lkvm_span_exact_since = NEVER;
  * be made from the other, so this only says which to make first, and may be a poll behind.
  */
 static bool lkvm_span_widens __read_mostly;
-
-static __always_inline u64 lkvm_span_ticks(void)
-{
-	return likely(lkvm_span_counter_khz) ? get_cycles() : ktime_get_mono_fast_ns();
-}
-
-/* Out of line, because 128-bit arithmetic makes its function realign the stack. */
-static noinline __cold u64 lkvm_span_long_ns(u64 ticks)
-{
-	return mul_u64_u64_shr(ticks, lkvm_span_ns_per_tick, 32);
-}
-
-static __always_inline u64 lkvm_span_ns_since(u64 start, u64 now)
-{
-	u64 ticks, product;
-
-	/* The clock can step back by a few nanoseconds between CPUs. */
-	if (unlikely(check_sub_overflow(now, start, &ticks)))
-		return 0;
-	if (unlikely(check_mul_overflow(ticks, lkvm_span_ns_per_tick, &product)))
-		return lkvm_span_long_ns(ticks);
-	return product >> 32;
-}
 
 /* Whether the slot was filled by this thread, which has not waited for a CPU since. */
 static __always_inline bool lkvm_span_ran_through(const struct lkvm_span_slot *slot)
@@ -144,24 +69,6 @@ static u32 lkvm_span_runnable_us(const struct lkvm_span_slot *slot)
 	if (!IS_ENABLED(CONFIG_SCHED_INFO) || READ_ONCE(slot->tid) != current->pid)
 		return SCHEMA_RUNNABLE_UNKNOWN;
 	return min_t(u64, ns / NSEC_PER_USEC, SCHEMA_RUNNABLE_UNKNOWN - 1);
-}
-
-static __always_inline struct lkvm_span_slot *lkvm_span_bucket_of(struct lkvm_span_slot *slots,
-								  const struct kvm_vcpu *vcpu)
-{
-	return slots + hash_32((unsigned long)vcpu, HASH_BITS_USED);
-}
-
-static __always_inline unsigned long lkvm_span_owner(const struct kvm_vcpu *vcpu,
-						     unsigned long state)
-{
-	return (unsigned long)vcpu + state;
-}
-
-static __always_inline bool lkvm_span_change(struct lkvm_span_slot *slot, unsigned long from,
-					     unsigned long to)
-{
-	return cmpxchg(&slot->owner, from, to) == from;
 }
 
 static void lkvm_span_fill_closed(struct lkvm_span_slot *slot, const struct kvm_vcpu *vcpu)
@@ -181,66 +88,12 @@ static bool lkvm_span_close(struct lkvm_span_slot *slot, const struct kvm_vcpu *
 	return true;
 }
 
-/* A vCPU has one slot at most. Slots are never freed, so it can't lie after a free one. */
-static struct lkvm_span_slot *lkvm_span_find(struct lkvm_span_slot *bucket,
-					     const struct kvm_vcpu *vcpu, unsigned long *state)
-{
-	struct lkvm_span_slot *slot;
-
-	for (slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
-		unsigned long owner = smp_load_acquire(&slot->owner);
-
-		*state = owner & STATE_MASK;
-		if (owner == lkvm_span_owner(vcpu, *state))
-			return slot;
-		if (owner == SLOT_FREE)
-			break;
-	}
-	return NULL;
-}
-
 /* NULL if the vCPU has no slot, or spans are off. */
 static struct lkvm_span_slot *lkvm_span_look_up(const struct kvm_vcpu *vcpu, unsigned long *state)
 {
 	struct lkvm_span_slot *slots = rcu_dereference_sched(lkvm_span_slots);
 
 	return slots ? lkvm_span_find(lkvm_span_bucket_of(slots, vcpu), vcpu, state) : NULL;
-}
-
-static struct lkvm_span_slot *lkvm_span_take_free(struct lkvm_span_slot *bucket)
-{
-	struct lkvm_span_slot *slot;
-
-	for (slot = bucket; slot < bucket + BUCKET_SLOTS; slot++)
-		if (READ_ONCE(slot->owner) == SLOT_FREE &&
-		    lkvm_span_change(slot, SLOT_FREE, SLOT_FILLING))
-			return slot;
-	return NULL;
-}
-
-/* For a vCPU that has no slot. Takes a free one, else one with no open span, else the oldest. */
-static struct lkvm_span_slot *lkvm_span_allocate(struct lkvm_span_slot *bucket)
-{
-	struct lkvm_span_slot *slot = lkvm_span_take_free(bucket), *oldest = NULL;
-	unsigned long owner, oldest_owner = 0;
-
-	if (slot)
-		return slot;
-	for (slot = bucket; slot < bucket + BUCKET_SLOTS; slot++) {
-		owner = READ_ONCE(slot->owner);
-		if ((owner & STATE_MASK) != STATE_OPEN) {
-			if (lkvm_span_change(slot, owner, SLOT_FILLING))
-				return slot;
-		} else if (owner != SLOT_FILLING &&
-			   (!oldest || READ_ONCE(slot->start) < READ_ONCE(oldest->start))) {
-			oldest = slot;
-			oldest_owner = owner;
-		}
-	}
-	/* The oldest is nearly sure to be a dead vCPU's. We can't know, so the trace gets a gap. */
-	lkvm_gap_set(lkvm_span_gaps, smp_processor_id(), -ENOSPC);
-	lkvm_gap_set(lkvm_span_gaps, smp_processor_id(), 0);
-	return oldest && lkvm_span_change(oldest, oldest_owner, SLOT_FILLING) ? oldest : NULL;
 }
 
 /* Whether the slot is of this vCPU and not a dead one, and was filled after `since`. */
@@ -284,13 +137,6 @@ static u64 lkvm_span_waited_ns(const struct lkvm_span_slot *slot, const struct k
 	return max_t(s64, lkvm_run_delay(current) - slot->run_delay, 0);
 }
 
-static u64 lkvm_span_ticks_ago(u64 ns)
-{
-	u64 khz = lkvm_span_counter_khz, now = lkvm_span_ticks();
-
-	return now - min(now, khz ? ns / NSEC_PER_USEC * khz / USEC_PER_MSEC : ns);
-}
-
 static noinline void lkvm_span_begin_slow(struct kvm_vcpu *vcpu, u32 reason, u64 guest_rip,
 					  u16 flags, u64 first, u64 second)
 {
@@ -303,7 +149,7 @@ static noinline void lkvm_span_begin_slow(struct kvm_vcpu *vcpu, u32 reason, u64
 	bucket = lkvm_span_bucket_of(bucket, vcpu);
 	slot = lkvm_span_find(bucket, vcpu, &state);
 	if (!slot || !lkvm_span_change(slot, lkvm_span_owner(vcpu, state), SLOT_FILLING))
-		slot = lkvm_span_allocate(bucket);
+		slot = lkvm_span_allocate(bucket, lkvm_span_gaps);
 	else if (state == STATE_OPEN)
 		lkvm_span_lose(slot, vcpu);
 	else if (state == STATE_CLOSED)
@@ -586,8 +432,7 @@ static void lkvm_span_start(void)
 		lkvm_gap_set(lkvm_span_gaps, SCHEMA_GAP_ALL_CPUS, -ETIME);
 		lkvm_span_drop_slots();
 	}
-	lkvm_span_counter_khz = khz;
-	lkvm_span_ns_per_tick = khz ? DIV_ROUND_CLOSEST(NSEC_PER_MSEC << 32, khz) : 1ULL << 32;
+	lkvm_span_clock_set(khz);
 	slots = lkvm_fallible(NULL, kvcalloc(NR_SLOTS, sizeof(*slots), GFP_KERNEL));
 	rcu_assign_pointer(lkvm_span_slots, slots);
 	rcu_assign_pointer(lkvm_span_fast_slots, khz ? slots : NULL);
