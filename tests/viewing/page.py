@@ -3,23 +3,17 @@
 
 import json
 import re
-import shutil
 
 import pytest
 
 from browser import Browser
-from viewing import TREE, run
+from viewing import run
 
 BROWSERS = ["chromium", "firefox"]
 MS, SECOND = 10**6, 10**9
 UNITS = {"ns": 1, "µs": 1000, "ms": MS, "s": SECOND}
 # For a test that is heavy, or in which the browser makes no difference.
 in_one_browser = pytest.mark.parametrize("browser", BROWSERS[:1], indirect=True, scope="module")
-
-
-def case(name, folder):
-    shutil.unpack_archive(TREE / f"tests/cases/{name}.tar.xz", folder)
-    return folder / name
 
 
 def nanoseconds(text):

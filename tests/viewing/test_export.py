@@ -2,7 +2,6 @@
 import json
 import os
 import pty
-import shutil
 import subprocess
 from collections import Counter
 
@@ -10,7 +9,7 @@ import pytest
 
 from tracegen import EPOCH_NS, Trace
 from tracegen.schema import NESTED
-from viewing import BUILD, CPUID, HOSTILE, HOSTILE_REASON, TREE, events, export, rows, run
+from viewing import BUILD, CPUID, HOSTILE, HOSTILE_REASON, events, export, rows, run
 
 
 def names(document, kind, key):
@@ -79,12 +78,12 @@ def test_a_span_starts_before_its_record_and_is_named_by_later_rows(tmp_path):
     assert "args" not in event
 
 
-def test_only_exits_are_complete_events_and_their_names_are_reasons(tmp_path):
-    shutil.unpack_archive(TREE / "tests/cases/acpi-pm.tar.xz", tmp_path)
-    result = run("export", tmp_path / "acpi-pm", "-o", "-")
+def test_only_exits_are_complete_events_and_their_names_are_reasons(case):
+    trace = case("acpi-pm")
+    result = run("export", trace, "-o", "-")
     document = json.loads(result.stdout)
     assert Counter(event["name"] for event in document["traceEvents"] if event["ph"] == "X") == {
-        row["name"]: row["timed"] for row in rows("report", tmp_path / "acpi-pm")}
+        row["name"]: row["timed"] for row in rows("report", trace)}
     assert events(document, "label") and events(document, "part")
     said = [line.removeprefix("lttng-kvm: warning: ") for line in result.stderr.splitlines()]
     assert said and said == document["otherData"]["warnings"]

@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from page import MS, SECOND, case, in_one_browser, nanoseconds
+from page import MS, SECOND, in_one_browser, nanoseconds
 from page import browser_fixture, page_fixture  # noqa: F401
 from tracegen import EPOCH_NS, Trace, symbols, write_bulk
 from viewing import CPUID, HOSTILE, HOSTILE_REASON, IO, rows, run
@@ -78,8 +78,8 @@ def assert_equals_the_commands(page, trace, *options):
      {"devices": "ACPI PM timer", "code": "0xffffffff817a619b"}),
     ("halt-stall", "late while rt-backup (pid 640) ran", {"takers": "rt-backup (640)"}),
 ])
-def test_a_planted_cause_comes_first(page, tmp_path, name, cause, where):
-    trace = case(name, tmp_path)
+def test_a_planted_cause_comes_first(page, case, name, cause, where):
+    trace = case(name)
     page.show(trace)
     assert page.each("h2")[:2] == ["Findings", "VMs"]
     assert cause in page.each(".summary")[0]
@@ -101,8 +101,8 @@ def test_a_planted_cause_comes_first(page, tmp_path, name, cause, where):
     assert [row["exact"]["ns"] for row in page.table("takers")] == sorted(waits.values())[::-1]
 
 
-def test_a_vm_of_a_real_trace(page, tmp_path):
-    trace = case("neighbour", tmp_path)
+def test_a_vm_of_a_real_trace(page, case):
+    trace = case("neighbour")
     page.show(trace)
     page.choose(738)
     assert_equals_the_commands(page, trace, "--pid", 738)
@@ -110,23 +110,23 @@ def test_a_vm_of_a_real_trace(page, tmp_path):
     assert page.text("#devices") == "None."
 
 
-def test_stalls_are_named_on_the_timeline(page, tmp_path):
-    page.show(case("halt-stall", tmp_path))
+def test_stalls_are_named_on_the_timeline(page, case):
+    page.show(case("halt-stall"))
     assert page.each(".stalls span") == ["rt-backup (640), 809 ms", "rt-backup (638), 766 ms"]
     page.click(".stalls span:nth-of-type(1)")
     assert "held up for 809 ms in hlt, and waited for rt-backup (640)" in page.text("#readout")
 
 
 @in_one_browser
-def test_a_hang_is_not_blamed_on_a_short_wait_inside_it(page, tmp_path):
-    page.show(case("hang", tmp_path))
+def test_a_hang_is_not_blamed_on_a_short_wait_inside_it(page, case):
+    page.show(case("hang"))
     assert page.each(".stalls span") == ["interrupt (still open), 5.14 s"]
     assert page.column("slowest", "waited")[0] == ""
 
 
 @in_one_browser
-def test_a_cpu_limit_is_not_blamed_on_a_task(page, tmp_path):
-    trace = case("cgroup-quota", tmp_path)
+def test_a_cpu_limit_is_not_blamed_on_a_task(page, case):
+    trace = case("cgroup-quota")
     page.show(trace)
     first = page.table("takers")[0]
     assert first["name"] == "its own CPU limit"
@@ -135,8 +135,8 @@ def test_a_cpu_limit_is_not_blamed_on_a_task(page, tmp_path):
 
 @in_one_browser
 @pytest.mark.parametrize("name", ["hang", "nested-guest", "missing-stream"])
-def test_hard_cases_equal_the_commands(page, tmp_path, name):
-    trace = case(name, tmp_path)
+def test_hard_cases_equal_the_commands(page, case, name):
+    trace = case(name)
     page.show(trace)
     assert_equals_the_commands(page, trace)
 
@@ -229,8 +229,8 @@ def test_only_loss_inside_the_window_is_shown(page, two_losses, begin, end, tota
 
 
 @in_one_browser
-def test_a_pause_is_marked_and_is_no_loss(page, tmp_path):
-    trace = case("stop-start", tmp_path)
+def test_a_pause_is_marked_and_is_no_loss(page, case):
+    trace = case("stop-start")
     page.show(trace)
     pauses = json.loads(run("report", trace, "--format", "json").stdout)["pauses"]
     assert [round(nanoseconds(to) - nanoseconds(at)) for at, to, _ in lost_ranges(page)] == [

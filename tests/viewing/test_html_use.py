@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from browser import Browser
-from page import MS, Page, case
+from page import MS, Page
 from page import browser_fixture, page_fixture  # noqa: F401
 from tracegen import Trace
 from viewing import CPUID, HLT, IO, rows
@@ -172,9 +172,9 @@ def test_the_keyboard_reads_and_zooms(page, burst):
     assert page.exits_drawn() == 1303
 
 
-def test_a_phone_keeps_names_legends_and_the_timeline_in_view(page, tmp_path):
+def test_a_phone_keeps_names_legends_and_the_timeline_in_view(page, case):
     page.browser.resize(390)
-    page.show(case("neighbour", tmp_path))
+    page.show(case("neighbour"))
     page.each(".row:first-child button", "document.getElementById(e.id).click()")
     assert max(page.each(".scroller", "(e.scrollLeft = 5000, e.scrollLeft)")) > 100
     assert page.one("html", "e.scrollWidth") <= 390
@@ -193,8 +193,8 @@ def area_in(image, color):
                if all(abs(a - b) < 4 for a, b in zip(each, wanted)))
 
 
-def test_print_has_the_charts_and_the_fixes(page, tmp_path):
-    page.show(case("acpi-pm", tmp_path))
+def test_print_has_the_charts_and_the_fixes(page, case, tmp_path):
+    page.show(case("acpi-pm"))
     # Each kind of chart gets a colour that nothing else has.
     colors = {".bar": "#ff00ff", ".stack": "#00ffff", ".histogram": "#00ff00", ".swatch": "#0000ff"}
     for chart, color in colors.items():
@@ -207,12 +207,12 @@ def test_print_has_the_charts_and_the_fixes(page, tmp_path):
     assert all(sum(area_in(sheet, color) for sheet in sheets) > 50 for color in colors.values())
 
 
-def test_forced_colours_keep_the_charts(browser, tmp_path):
+def test_forced_colours_keep_the_charts(browser, case, tmp_path):
     forced = Browser(browser.name, tmp_path, forced_colors=True)
     try:
         page = Page(forced, tmp_path)
         forced.resize(1240)
-        page.show(case("acpi-pm", tmp_path))
+        page.show(case("acpi-pm"))
         assert forced.evaluate("matchMedia('(forced-colors: active)').matches")
         image = Image.open(io.BytesIO(forced.screenshot())).convert("RGB")
         for chart in ".bars", "#vcpus .stack", "#takers .stack", ".histogram", ".swatch":

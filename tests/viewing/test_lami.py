@@ -65,11 +65,6 @@ def assert_same(table, report, columns):
         [row[key] for key in columns.values()] for row in report]
 
 
-def case(name, folder):
-    shutil.unpack_archive(TREE / f"tests/cases/{name}.tar.xz", folder)
-    return folder / name
-
-
 def test_versions():
     metadata = json.loads(lami("--metadata"))
     assert lami("--mi-version") == "1.0\n"
@@ -83,10 +78,10 @@ def test_the_default_is_the_exit_report(recorded):
 
 
 @pytest.mark.parametrize("name", ANALYSES)
-def test_each_analysis_equals_its_command(name, tmp_path):
+def test_each_analysis_equals_its_command(name, case):
     (command, columns), trace = ANALYSES[name], AMD
     if name == "irq":  # the counting guest takes no interrupt
-        trace = case("timer-irq-hog-all", tmp_path)
+        trace = case("timer-irq-hog-all")
     assert lami(name, "--test-compatibility", trace) == ""
     found = tables(trace, analysis=[name])
     assert list(found) == [name]
@@ -95,8 +90,8 @@ def test_each_analysis_equals_its_command(name, tmp_path):
 
 @pytest.mark.parametrize("name, rule", [
     ("neighbour", "cpu-contention"), ("acpi-pm", "clocksource"), ("halt-stall", "wakeup-stall")])
-def test_explain_names_the_planted_cause_as_its_command_does(name, rule, tmp_path):
-    trace = case(name, tmp_path)
+def test_explain_names_the_planted_cause_as_its_command_does(name, rule, case):
+    trace = case(name)
     assert lami("explain", "--test-compatibility", trace) == ""
     found = tables(trace, analysis=["explain"])
     command = json.loads(run("explain", trace, "--format", "json").stdout)
@@ -113,8 +108,8 @@ def test_explain_names_the_planted_cause_as_its_command_does(name, rule, tmp_pat
     assert [row["Note"] for row in found.get("notes", [])] == command["warnings"]
 
 
-def test_who_had_the_cpu(tmp_path):
-    trace = case("neighbour", tmp_path)
+def test_who_had_the_cpu(case):
+    trace = case("neighbour")
     assert lami("preempted-by", "--test-compatibility", trace) == ""
     found = tables(trace, analysis=["preempted-by"])
     waits = [{**task, "vcpu": vcpu["tid"]} for vcpu in rows("vcpus", trace)
@@ -134,8 +129,8 @@ def test_a_cpu_limit_is_what_a_throttled_vcpu_waited_for(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["vcpus", "slowest"])
-def test_a_late_wakeup_names_the_task(name, tmp_path):
-    found = tables(case("halt-stall", tmp_path), analysis=[name])
+def test_a_late_wakeup_names_the_task(name, case):
+    found = tables(case("halt-stall"), analysis=[name])
     assert found[name][0]["Waited most for"] == "rt-backup"
 
 
