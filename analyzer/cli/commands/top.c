@@ -86,9 +86,9 @@ static bool open_source(struct source *source, GError **err)
 /* How long to wait before looking again; 0 at the interval's end. */
 static int ms_to_wait(const struct source *source)
 {
-	uint64_t passed = (g_get_monotonic_time() - source->read_at) * 1000;
+	int left = interval_ms_left(source->read_at, interval);
 
-	return passed < interval ? (int)MIN((interval - passed) / 1000000 + 1, TICK_MS) : 0;
+	return MIN(left, TICK_MS);
 }
 
 static bool poll_source(const struct source *source, GError **err)

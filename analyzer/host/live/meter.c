@@ -143,13 +143,18 @@ void meter_close(struct meter *meter)
 	g_free(meter);
 }
 
-int meter_ms_left(const struct meter *meter, uint64_t interval_ns)
+int interval_ms_left(gint64 began, uint64_t interval_ns)
 {
-	uint64_t passed = (g_get_monotonic_time() - meter->read_at) * 1000;
+	uint64_t passed = (g_get_monotonic_time() - began) * 1000;
 
 	return passed < interval_ns
 		       ? (int)MIN((interval_ns - passed - 1) / NS_PER_MS + 1, MS_PER_HOUR)
 		       : 0;
+}
+
+int meter_ms_left(const struct meter *meter, uint64_t interval_ns)
+{
+	return interval_ms_left(meter->read_at, interval_ns);
 }
 
 bool meter_wait(const struct meter *meter, uint64_t interval_ns)

@@ -21,4 +21,7 @@ int meter_ms_left(const struct meter *meter, uint64_t interval_ns);
 /* Sleeps until then. False if a signal told us to stop first. */
 bool meter_wait(const struct meter *meter, uint64_t interval_ns);
 
+/* As meter_ms_left(), for an interval that began at that g_get_monotonic_time(). */
+int interval_ms_left(gint64 began, uint64_t interval_ns);
+
 #endif
