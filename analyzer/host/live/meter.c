@@ -127,6 +127,8 @@ struct meter *meter_open(GError **err)
 		.throttled = throttled_create(),
 	};
 	first = open_device(meter, err) ? meter_read(meter, err) : NULL;
+	/* The first read is the slowest to reach its sample, and would shorten the interval. */
+	meter->read_at = g_get_monotonic_time();
 	if (first)
 		return meter;
 	meter_close(meter);
