@@ -7,6 +7,8 @@
 #define MAX_LIMITS_OF_VM 1024
 /* `record` learns of a VM or a limit a little late, so recent waits are kept for it. */
 #define RECENT (3 * NS_PER_SECOND)
+/* Its first facts follow `lttng start`, which can take seconds with many CPUs, or busy ones. */
+#define RECENT_AT_START (30 * NS_PER_SECOND)
 #define MAX_RECENT 16384
 
 /* One limit, as it applies to one VM. */
@@ -26,6 +28,7 @@ struct quotas {
 	GHashTable *vms; /* pid -> struct vm_quotas */
 	GHashTable *limits; /* a cgroup's id, as text -> struct limit */
 	GQueue recent; /* struct wait, by its beginning */
+	int64_t first_fact_at; /* TIME_MAX until there is one */
 };
 
 static void clear_cover(void *data)
@@ -96,6 +99,11 @@ static void forget_waits(struct model *model, int64_t before)
 		wait_unref(model, g_queue_pop_head(recent));
 }
 
+static int64_t recent_since(const struct quotas *quotas, int64_t now)
+{
+	return now - RECENT > quotas->first_fact_at ? now - RECENT : now - RECENT_AT_START;
+}
+
 void quotas_watch(struct model *model, struct wait *wait)
 {
 	const struct vm_quotas *vm = vm_find(model, wait->pid);
@@ -109,7 +117,7 @@ void quotas_watch(struct model *model, struct wait *wait)
 			limit_watch(model, cover->limit, wait);
 	}
 	g_queue_push_tail(&model->private->quotas->recent, wait_ref(wait));
-	forget_waits(model, wait->begin - RECENT);
+	forget_waits(model, recent_since(model->private->quotas, wait->begin));
 }
 
 /* `text` starts with a cgroup's id. NULL if there are too many. */
@@ -195,6 +203,8 @@ static void on_fact(struct model *model, const void *fields, const struct event 
 	struct vm_quotas *vm = quotas ? vm_get(model, pid) : NULL;
 	struct limit *limit;
 
+	if (quotas)
+		quotas->first_fact_at = MIN(quotas->first_fact_at, event->time);
 	if (!vm)
 		return;
 	if (!strcmp(key, SCHEMA_FACT_CGROUP) && *text) {
@@ -222,6 +232,7 @@ static void bind_fact(struct model *model, struct binding *b, const struct event
 	if (model->follow != FOLLOW_STATES || model->private->quotas)
 		return;
 	quotas = model->private->quotas = g_new0(struct quotas, 1);
+	quotas->first_fact_at = TIME_MAX;
 	quotas->vms = g_hash_table_new_full(NULL, NULL, NULL, free_vm);
 	quotas->limits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, limit_destroy);
 }

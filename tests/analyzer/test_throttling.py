@@ -81,6 +81,15 @@ def test_the_quota_is_blamed_and_not_the_task_that_ran(path, reader):
     assert (row["throttled_ns"], blamed(row)) == (80 * MS, {"hog": 2 * MS})
 
 
+def test_waits_during_a_slow_start_are_the_quotas_too(path):
+    with Trace(path, schema=2) as trace:
+        readings(trace, quota_of_a_fifth(trace, 100), 10300 * MS, first=8005 * MS)
+    found = document("vcpus", path)
+    [row] = found["rows"]
+    assert (row["throttled_ns"], sum(blamed(row).values())) == (8000 * MS, 200 * MS)
+    assert not doubts_quota(found)
+
+
 def test_a_real_stall_is_not_put_down_to_throttling_on_another_cpu(path):
     with Trace(path, schema=2) as trace:
         wait(trace, 10 * MS, [(HOG, 1800)], me=SIBLING, cpu=1)
