@@ -115,6 +115,11 @@ def test_prometheus_scrapes_it_and_a_hog_fires_the_alert(host):
     def result(expression):
         return json.loads(host.run(query(expression)).stdout)["data"]["result"]
 
+    def wait_for(expression, text):
+        """From CPU 0: on a slow kernel, asking would itself steal a tenth of the guest's CPU."""
+        host.run(f"taskset -pc 0 $$; until {query(expression)} | grep -q {text}\n"
+                 "do sleep 0.5; done")
+
     stolen = 'ALERTS{alertname="KvmCpuStolen",vm="web01"}'
     host.put(program("prometheus"), "/tmp/prometheus/prometheus")
     rules = (TREE / "share/alerts.yml").read_text()
@@ -131,14 +136,14 @@ def test_prometheus_scrapes_it_and_a_hog_fires_the_alert(host):
                     "--web.listen-address=127.0.0.1:9090", "ready to receive"), \
             running(host, f"{SPINNER} --pin 1 -name web01"):
         guest = run_named(host, "counted", cpus="0")
-        host.wait_until(f"sleep 0.5; {query('lttng_kvm_vcpus == 0')} | grep -q counted")
+        wait_for("lttng_kvm_vcpus == 0", "counted")
         [cpuid] = result('lttng_kvm_exits_total{vm="counted",reason="cpuid"}')
         [p99] = result('histogram_quantile(0.99, '
                        'lttng_kvm_exit_duration_seconds_bucket{vm="counted",halt="false"})')
         calm = 'lttng_kvm:vcpu_time:ratio{vm="web01",state="stolen"} < 0.1'
-        host.wait_until(f"sleep 0.5; {query(f'({calm}) unless on () {stolen}')} | grep -q web01")
+        wait_for(f"({calm}) unless on () {stolen}", "web01")
         with hog(host, cpu=1):
-            host.wait_until(f"sleep 0.5; {query(stolen)} | grep -q firing")
+            wait_for(stolen, "firing")
         groups = json.loads(host.run(f"{GET} http://127.0.0.1:9090/api/v1/rules").stdout)
     host.run("rm -r /tmp/prometheus")
     assert int(cpuid["value"][1]) == guest["exits"]["cpuid"] and float(p99["value"][1]) > 0

@@ -20,14 +20,35 @@ def share_of(row, name):
     return sum(task["ns"] for task in row["preempted_by"] if task["name"] == name) / row["total_ns"]
 
 
-def assert_throttled(trace):
+def throttling(host, limited):
+    """Returns a function that gives the share of the time since now that was throttled.
+
+    That is the quota's, if the VM gets its CPU as soon as it may. With the checkers, and a tick of
+    10 ms, it doesn't. There the share is the one that the kernel counts.
+    """
+    def read():
+        stat = dict(map(str.split, host.run(
+            f"cat {CGROUPS}/{limited}/cpu.stat /proc/uptime | sed '$s/ .*//; $s/^/now /'"
+        ).stdout.splitlines()))
+        return (int(stat.get("throttled_time") or 1000 * int(stat["throttled_usec"])),
+                float(stat["now"]) * SECOND)
+
+    def share():
+        throttled, now = read()
+        return (throttled - before) / (now - began) if host.target.debug else THROTTLED
+
+    before, began = read()
+    return share
+
+
+def assert_throttled(trace, share):
     found = analyze("vcpus", trace)
     [row] = found["rows"]
     print(f"throttled {row['throttled_ns'] / row['total_ns']:.1%} of {row['total_ns']} ns, "
           f"preempted {row['preempted_ns'] / row['total_ns']:.1%}, "
           f"backup-job {share_of(row, 'backup-job'):.1%}, unknown {share_of(row, 'unknown'):.1%}")
-    assert row["throttled_ns"] == pytest.approx(THROTTLED * row["total_ns"], rel=0.05)
-    assert share_of(row, "backup-job") < 0.05
+    assert row["throttled_ns"] == pytest.approx(share * row["total_ns"], rel=0.05)
+    assert share_of(row, "backup-job") < 0.05 + max(THROTTLED - share, 0)
     assert row["throttled_ns"] + sum(task["ns"] for task in row["preempted_by"]) \
         == row["preempted_ns"]
     assert not any("ruled out" in warning for warning in found["warnings"])
@@ -90,10 +111,12 @@ def test_time_throttled_is_the_quotas(host, tmp_path, limited, version, innocent
         vm = stack.enter_context(running(host, f"echo $$ >{procs}; exec {SPINNER}"))
         host.wait_until(f"grep -q KVM /proc/{vm.pid}/task/*/comm")
         recorder = recorder or start_recording()
+        measure = throttling(host, limited)
         host.run(f"for n in $(seq 12); do taskset -a -p $((1 + n % 2)) {vm.pid}; sleep 1; done")
+        share = measure()
         recorder.signal("INT")
         recorder.wait()
-    assert_throttled(host.get("/tmp/trace", tmp_path))
+    assert_throttled(host.get("/tmp/trace", tmp_path), share)
 
 
 def test_stalls_around_a_linux_guest(target, tmp_path):
@@ -102,7 +125,9 @@ def test_stalls_around_a_linux_guest(target, tmp_path):
         guest.run("while :; do :; done &")
         with quota(host, "slice") as procs, innocent_task(host):
             host.run(f"echo {guest.pid} >{procs}")
+            measure = throttling(host, "slice")
             throttled = record(host, tmp_path / "throttled", "-d 8s")
+            share = measure()
         # Only with cgroups mounted can `record` rule a quota out.
         host.run(f"mount -t cgroup2 none {CGROUPS}")
         guest.run("kill $!; while :; do usleep 20000; done &")
@@ -118,7 +143,7 @@ def test_stalls_around_a_linux_guest(target, tmp_path):
         stopped = record(host, tmp_path / "stopped", stop)
         hung = [record(host, tmp_path / f"hung{mode}", f"{mode} -d 2s") for mode in ("", "--light")]
 
-    assert_throttled(throttled)
+    assert_throttled(throttled, share)
 
     # The guest's timer fires at some time while the hog runs.
     worst = analyze("slowest", stalled)["rows"][0]
