@@ -47,14 +47,5 @@ class Lab:
         finally:
             self.guest.run(f"kill {pid}; wait")
 
-    @contextlib.contextmanager
-    def on_last_cpu(self) -> Iterator[None]:
-        """Moves the VM there from CPU 0, and back."""
-        self.host.run(f"taskset -apc {self.host.cpus - 1} {self.guest.pid}")
-        try:
-            yield
-        finally:
-            self.host.run(f"taskset -apc 0 {self.guest.pid}")
-
     def record(self, name: str, seconds: int = 2) -> Path:
         return record(self.host, self.folder / name, f"-d {seconds}s")

@@ -22,10 +22,7 @@ HALT_POLL_NS = "/sys/module/kvm/parameters/halt_poll_ns"
 class TestLinuxGuest:
     @pytest.fixture(scope="class")
     def lab(self, target, tmp_path_factory):
-        # KVM stops polling when any other task wants its CPU, and under the checkers RCU's thread
-        # does at each tick. So there a second CPU is kept empty, for test_halt_polling.
-        with (Host(target, cpus=2, kernel_args="tsc=reliable isolcpus=1") if target.debug
-              else Host(target, cpus=1)) as host:
+        with Host(target, cpus=1) as host:
             lab = Lab(host, tmp_path_factory.mktemp("cpu"))
             lab.boot()
             yield lab
@@ -38,8 +35,11 @@ class TestLinuxGuest:
         assert findings(trace) == []
         assert analyze("explain", trace)["unexplained"] == []
 
-    def test_halt_polling(self, lab):
-        with lab.on_last_cpu(), lab.loaded("load nap 2000"):
+    def test_halt_polling(self, lab, target):
+        if target.debug:
+            pytest.skip("this can't be planted: KVM stops polling when any other task wants the "
+                        "CPU, and under the checkers RCU's thread does at each tick")
+        with lab.loaded("load nap 2000"):
             lab.host.run(f"echo 200000000 >{HALT_POLL_NS}")
             # KVM doubles its polling at each halt, from 10 us.
             lab.guest.run("usleep 50000")
