@@ -54,8 +54,19 @@ static __always_inline void lkvm_writer_copy(char *to, const char *from, size_t 
 {
 	size_t at = size - sizeof(u64);
 
-	if (__builtin_constant_p(size)) {
+	if (__builtin_constant_p(size) && IS_ENABLED(CONFIG_HAVE_EFFICIENT_UNALIGNED_ACCESS)) {
 		__builtin_memcpy(to, from, size);
+		return;
+	}
+	if (__builtin_constant_p(size)) {
+		/*
+		 * Two instructions a byte, where memcpy() loops at five. WRITE_ONCE() keeps GCC
+		 * from calling that, and hiding `to` keeps it from working `to` out for each byte.
+		 */
+		OPTIMIZER_HIDE_VAR(to);
+#pragma GCC unroll 128
+		for (at = 0; at < size; at++)
+			WRITE_ONCE(to[at], from[at]);
 		return;
 	}
 	do
