@@ -11,6 +11,7 @@ import pytest
 
 from cli_support import QEMU_X86, running
 from lab.cache import TREE
+from lab.kernel import debian_kernel
 from moduletests.ctf import Trace
 from moduletests.recording import Scratch
 
@@ -26,6 +27,11 @@ MANAGERS = {
     "firecracker": (f"--api-sock /run/{SECRET} --id fc-551e --start-time-us 5", "fc-551e"),
     "late": (f"-append {SECRET}$(printf %020000d 0) --name 'база 1'", "база 1"),
 }
+
+
+def names_inhibits(target):
+    """Linux 7.3 took the names of APICv's inhibits out of its headers."""
+    return [*map(int, debian_kernel(target).release.split(".")[:2])] < [7, 3]
 
 
 @pytest.fixture(scope="module")
@@ -141,6 +147,9 @@ def test_the_tables_agree_with_the_manuals(stock, target):
     assert table("kvm_x86_apic", "reg")[0xb0] == "APIC_EOI"
     assert table("kvm_x86_hypercall", "nr")[10] == "KVM_HC_SEND_IPI"
     assert table("kvm_x86_hv_hypercall", "code")[8] == "HVCALL_NOTIFY_LONG_SPIN_WAIT"
+    if not names_inhibits(target):
+        assert "x86_apicv_inhibits" not in tables
+        return
     assert table(VM, "apicv_inhibits")[2] == "HYPERV"
     if target.release != "bullseye":  # The event came in Linux 5.18.
         assert table("kvm_x86_apicv_inhibit_changed", "inhibits")[2] == "HYPERV"
@@ -190,6 +199,8 @@ def test_a_vms_settings(recorded, stock, target):
             assert target.release == "bullseye" and pages == (2**64 - 1,) * 3
         pause, cstate = 4, 8  # KVM itself turns the first off where it has no pause filter.
         assert [row["disabled_exits"] & ~pause for row in (tuned, plain)] == [cstate, 0]
+        if not names_inhibits(target):
+            return
         inhibits = {symbol for bit, symbol in stock.tables()["x86_apicv_inhibits"].items()
                     if plain["apicv_inhibits"] & bit}
         # It has no APIC in the kernel. With APICv off, that is a reason from Linux 5.16 to 6.9.

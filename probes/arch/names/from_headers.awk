@@ -45,6 +45,11 @@ function add_msr(name, value) {
 	add(name ~ /^MSR_IA32_/ ? "architectural_msrs" : "other_msrs", name)
 }
 
+# It may stay empty: Linux 7.3 has these in no header that a module can include.
+FNR == 1 && FILENAME ~ /x86\/include\/asm\/kvm_host\.h$/ {
+	rows["apicv_inhibits"] = ""
+}
+
 /\\$/ {
 	held = held substr($0, 1, length($0) - 1)
 	next

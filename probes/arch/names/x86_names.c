@@ -221,6 +221,7 @@ static const struct lkvm_fixed_table lkvm_names_tables[] = {
 
 int lkvm_names_add(const struct lkvm_arch_binder *binder)
 {
-	return lkvm_names_add_msrs(binder) ?: lkvm_names_add_inhibits(binder)
+	return lkvm_names_add_msrs(binder)
+		?: (sizeof(lkvm_header_apicv_inhibits) ? lkvm_names_add_inhibits(binder) : 0)
 		?: binder->add_fixed(binder, LKVM_ROWS(lkvm_names_tables));
 }
