@@ -55,12 +55,12 @@ def add_exit(vcpu, time, use, light):
 
 
 def write(path, *uses, isa="svm", light=False, manager="qemu", regions=(), facts=(),
-          inhibits: Optional[int] = None):
+          inhibits: Optional[int] = None, names_inhibits=True):
     with Trace(path, isa, schema=2) as trace:
         trace.process(100, "firecracker" if manager == "firecracker" else "qemu-system-x86")
         for number, name in MORE_NAMES[isa].items():
             trace.row(trace.isa.table, number, name)
-        for name, bit in INHIBITS.items():
+        for name, bit in INHIBITS.items() if names_inhibits else ():
             trace.row("x86_apicv_inhibits", bit, name)
         trace.declare("kvm_statedump_vm", "s32 vm_pid, u32 vm_id, string name, u64 apicv_inhibits")
         trace.emit(0, "kvm_statedump_vm", vm_pid=100, vm_id=1, name="web01",
@@ -235,6 +235,14 @@ def test_the_apics_fix_follows_what_inhibits_it(path, isa, inhibits, setting, ad
     assert {each for each in ("avic=1", "enable_apicv=1", "hv-avic", "lost_tick_policy", "x2apic",
                               "pv-eoi") if each in changes(finding)} == advised
     assert ("(SEV)" in str(finding["evidence"])) == (inhibits == 0x200)
+
+
+@pytest.mark.parametrize("setting", ["Y", "N"])
+def test_inhibits_with_no_names_are_given_as_a_number(path, setting):
+    finding = plant(path, "window", inhibits=0x102, names_inhibits=False,
+                    facts=[("parameter", f"kvm_amd.avic={setting}")])
+    assert ("apicv_inhibits is 0x102" in str(finding["evidence"])) == (setting == "Y")
+    assert ("avic=1" in changes(finding)) == (setting == "N")
 
 
 def test_a_guest_on_x2apic_is_not_told_to_use_it(path):

@@ -3,6 +3,8 @@
  * KVM emulates the guest's local APIC in a slower way than it could. The timer's and the IPIs'
  * MSRs exit in a healthy guest too, and are another rule's.
  */
+#include <inttypes.h>
+
 #include "analysis/explain/device_sites.h"
 
 #define X2APIC_TPR 0x808
@@ -242,6 +244,13 @@ static void explain_acceleration(struct draft *draft)
 		for (uint64_t bit = 1; bit; bit <<= 1)
 			if (bits->value & bit)
 				explain_inhibit(draft, bit);
+		return;
+	}
+	if (bits->known && bits->value && (!setting || !strcmp(setting, "Y"))) {
+		draft_evidence(draft,
+			       "%s is off for this VM, for reasons that its kernel doesn't name "
+			       "(apicv_inhibits is 0x%" PRIx64 ").",
+			       feature(s), bits->value);
 		return;
 	}
 	if (!g_strcmp0(setting, "Y") || (bits->known && !bits->value))
